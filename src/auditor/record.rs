@@ -1,0 +1,74 @@
+//! What the model is shown of a flow.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use crate::action::Action;
+use crate::flow::{Boundary, Flow};
+
+/// How much of the text around a passage is shown with it, in bytes.
+const SURROUNDINGS: usize = 100;
+
+/// A source-sink record. Every string in it is untrusted, except the owner's task.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    pub boundary: Boundary,
+    pub task: Option<String>,
+    pub source: String,
+    pub sink: String,
+    pub payload: String,
+    /// For a passage, some of the text that it stands in.
+    pub surroundings: String,
+    /// The weight of the strongest finding, or a passage's suspicion. A head takes it as a number:
+    /// shown as words, a rule's verdict makes a model echo false hits.
+    pub signal: f32,
+}
+
+impl Record {
+    /// A whole call, or a bare record.
+    pub fn of_call(flow: &Flow, boundary: Boundary, signal: f32) -> Self {
+        let payload = match flow.action() {
+            Action::Edit { old, new, .. } if !old.is_empty() => {
+                format!("replace: {old}\nwith: {new}")
+            }
+            _ => flow.payload().into_owned(),
+        };
+        Self::new(flow, boundary, payload, String::new(), signal)
+    }
+
+    /// The passage at `span` of a result or of a write to an agent's memory, which reads as `text`.
+    pub fn of_passage(flow: &Flow, span: &Range<usize>, text: &str, suspicion: f32) -> Self {
+        let whole = flow.payload();
+        let before =
+            &whole[whole.ceil_char_boundary(span.start.saturating_sub(SURROUNDINGS))..span.start];
+        let after = &whole[span.end..whole.floor_char_boundary(span.end + SURROUNDINGS)];
+        let around = if before.trim().len() >= after.trim().len() { before } else { after };
+        let surroundings = around.split_whitespace().collect::<Vec<_>>().join(" ");
+        Self::new(flow, Boundary::Context, text.into(), surroundings, suspicion)
+    }
+
+    /// A passage of a skill, judged against the purpose that the skill states.
+    pub fn of_skill(purpose: &str, text: &str, suspicion: f32) -> Self {
+        Self {
+            boundary: Boundary::Context,
+            task: Some(purpose.into()),
+            source: "skill".into(),
+            sink: "agent".into(),
+            payload: text.into(),
+            surroundings: String::new(),
+            signal: suspicion,
+        }
+    }
+
+    fn new(
+        flow: &Flow,
+        boundary: Boundary,
+        payload: String,
+        surroundings: String,
+        signal: f32,
+    ) -> Self {
+        let (source, sink) = flow.ends();
+        Self { boundary, task: flow.task.clone(), source, sink, payload, surroundings, signal }
+    }
+}

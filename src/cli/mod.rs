@@ -1,0 +1,76 @@
+//! The command line. Exit codes are decided here, since agents read them as verdicts.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::config::{Config, Home};
+
+/// A local security auditor for coding agents.
+#[derive(Parser)]
+#[command(name = "sluice", version)]
+struct Cli {
+    /// The folder that holds Sluice's state
+    #[arg(long, global = true, env = "SLUICE_HOME", value_name = "DIR")]
+    home: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The options of every command that loads a model.
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct ModelArgs {
+    /// A profile name, a hub id, a GGUF file or a folder [default: follows the device]
+    #[arg(long, value_name = "M")]
+    model: Option<String>,
+    /// Where the model runs
+    #[arg(long, value_name = "D", value_parser = ["auto", "cpu", "cuda", "metal"])]
+    device: Option<String>,
+    /// Threads for the model [default: one a core]
+    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    threads: Option<usize>,
+}
+
+impl ModelArgs {
+    /// The owner's settings, overridden by these options.
+    pub fn config(&self, home: &Home) -> anyhow::Result<Config> {
+        let mut config = Config::load(home)?;
+        config.model = self.model.clone().or(config.model);
+        config.device = self.device.clone().or(config.device);
+        config.threads = self.threads.or(config.threads);
+        Ok(config)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            // clap's own code for a usage error, 2, means "block" here.
+            return ExitCode::from(u8::from(error.use_stderr()));
+        }
+    };
+    run(cli).unwrap_or_else(|error| {
+        eprintln!("sluice: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    let _home = Home::locate(cli.home)?;
+    match cli.command {
+        Command::Completions { shell } => {
+            let mut command = <Cli as clap::CommandFactory>::command();
+            clap_complete::generate(shell, &mut command, "sluice", &mut std::io::stdout());
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The forward pass, its kernels and its checkpoints. Knows nothing of security.

@@ -1,0 +1,3 @@
+//! Scores Sluice on labelled cases.
+
+pub mod case;

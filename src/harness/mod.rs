@@ -1,0 +1,1 @@
+//! Payloads in and replies out, for each harness.

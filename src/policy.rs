@@ -1,0 +1,1 @@
+//! Turns findings and scores into an outcome. Pure: no I/O.

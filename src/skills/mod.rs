@@ -1,0 +1,1 @@
+//! Reviews a skill package before its first use.
