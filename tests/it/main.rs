@@ -1,0 +1,6 @@
+//! Integration tests, in one binary so that they link once.
+
+#![allow(clippy::unwrap_used)]
+
+mod cli;
+mod support;
