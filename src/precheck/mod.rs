@@ -1,5 +1,9 @@
 //! L1: rules on effects.
 
+mod allowance;
+
+pub use allowance::{Allowance, allow_always};
+
 use crate::config::{Config, Home};
 use crate::effects::Analysis;
 use crate::flow::{Boundary, Flow};
