@@ -1,1 +1,114 @@
-//! Payloads in and replies out, for each harness.
+//! Payloads in and replies out, for each harness. No other module knows one.
+
+mod adapter;
+pub mod ahp;
+mod claude_code;
+mod codex;
+mod exchange;
+mod gemini_cli;
+mod kimi_code;
+mod output;
+pub mod owner;
+mod payload;
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::str::FromStr;
+
+use anyhow::anyhow;
+
+pub use adapter::Stage;
+use adapter::{Adapter, Ruling};
+use exchange::Exchange;
+use payload::Payload;
+
+use crate::budget::Budget;
+use crate::pipeline::Pipeline;
+
+/// The reply that leaves a harness to its own permissions. Sluice never grants one.
+pub const NO_OBJECTION: &str = "{}";
+
+/// An agent CLI that Sluice can guard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Harness {
+    ClaudeCode,
+    Codex,
+    GeminiCli,
+    KimiCode,
+}
+
+/// Audits one hook payload and returns the harness's native reply. What cannot be audited is
+/// blocked with a reason.
+pub fn answer(pipeline: &Pipeline, harness: Harness, payload: &[u8], budget: &Budget) -> String {
+    let Some(stage) = harness.stage(payload) else { return NO_OBJECTION.into() };
+    let adapter = harness.adapter();
+    let reply = contained(|| {
+        let payload = Payload::parse(payload)?;
+        let ruling = Exchange { pipeline, adapter, payload: &payload, budget }.rule(stage)?;
+        Ok(adapter.reply(stage, ruling, &payload).to_string())
+    });
+    reply.unwrap_or_else(|error| match pipeline.config.observe {
+        true => NO_OBJECTION.into(),
+        false => refuse(harness, payload, &format!("{error:#}")),
+    })
+}
+
+/// The reply that blocks a payload which could not be audited, because of `cause`.
+pub fn refuse(harness: Harness, payload: &[u8], cause: &str) -> String {
+    let Some(stage) = harness.stage(payload) else { return NO_OBJECTION.into() };
+    let payload = Payload::parse(payload).unwrap_or_default();
+    harness.adapter().reply(stage, Ruling::unaudited(cause), &payload).to_string()
+}
+
+/// Turns a panic into an error, since a hook that dies lets the tool run.
+fn contained<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("the audit crashed")))
+}
+
+impl Harness {
+    pub const ALL: [Self; 4] = [Self::ClaudeCode, Self::Codex, Self::GeminiCli, Self::KimiCode];
+
+    pub fn name(self) -> &'static str {
+        self.adapter().name()
+    }
+
+    /// The stage of a payload, however broken the rest of it is, or `None` for an event that
+    /// Sluice has no use for. A payload that names no event, or another harness's, could be a call.
+    pub fn stage(self, payload: &[u8]) -> Option<Stage> {
+        let Some(event) = payload::event_name(payload) else { return Some(Stage::Call) };
+        let is_call = |other: Self| other.stage_of(&event) == Some(Stage::Call);
+        self.stage_of(&event).or_else(|| Self::ALL.into_iter().any(is_call).then_some(Stage::Call))
+    }
+
+    fn stage_of(self, event: &str) -> Option<Stage> {
+        self.adapter().events().iter().find(|(name, _)| *name == event).map(|&(_, stage)| stage)
+    }
+
+    fn adapter(self) -> &'static dyn Adapter {
+        match self {
+            Self::ClaudeCode => &claude_code::ClaudeCode,
+            Self::Codex => &codex::Codex,
+            Self::GeminiCli => &gemini_cli::GeminiCli,
+            Self::KimiCode => &kimi_code::KimiCode,
+        }
+    }
+}
+
+impl fmt::Display for Harness {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("unknown harness {0:?}; use one of {names}", names = Harness::ALL.map(Harness::name).join(", "))]
+pub struct UnknownHarness(String);
+
+impl FromStr for Harness {
+    type Err = UnknownHarness;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let known = Self::ALL.into_iter().find(|harness| harness.name() == name);
+        known.ok_or_else(|| UnknownHarness(name.into()))
+    }
+}

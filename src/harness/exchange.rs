@@ -1,0 +1,130 @@
+//! Takes one event through the pipeline.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use serde_json::{Value, json};
+
+use super::adapter::{Adapter, Ruling, Stage};
+use super::owner;
+use super::payload::Payload;
+use crate::action::Action;
+use crate::budget::Budget;
+use crate::flow::{Content, Flow, MAX_PAYLOAD};
+use crate::pipeline::Pipeline;
+use crate::verdict::Verdict;
+
+/// The working folder of a payload that names none, so that nothing real counts as its project.
+const NO_PROJECT: &str = "/nonexistent";
+
+const REST_WITHHELD: &str = "[Sluice withheld the rest of this result: this harness shows it only \
+    the start, and it could not clear the rest. Ask for a smaller part, or save it to a file and \
+    read that.]";
+
+pub struct Exchange<'a> {
+    pub pipeline: &'a Pipeline,
+    pub adapter: &'a dyn Adapter,
+    pub payload: &'a Payload,
+    pub budget: &'a Budget,
+}
+
+impl Exchange<'_> {
+    pub fn rule(&self, stage: Stage) -> anyhow::Result<Ruling> {
+        match stage {
+            Stage::Start => Ok(Ruling::Pass),
+            Stage::Prompt => self.prompt(),
+            Stage::Call | Stage::Permission => Ok(Ruling::of(&self.call(stage)?)),
+            Stage::Result | Stage::Failure => self.result(),
+        }
+    }
+
+    /// Only the owner's own words become the task. An attached file is screened like any other.
+    fn prompt(&self) -> anyhow::Result<Ruling> {
+        let prompt = self.adapter.prompt(self.payload);
+        if let Some(session) = &self.payload.session_id
+            && !self.payload.is_subagent()
+            && !prompt.owners.trim().is_empty()
+        {
+            self.pipeline.remember_prompt(session, prompt.owners.trim());
+        }
+        let ruling = self.screen("attached_file", &json!({}), prompt.attached)?;
+        Ok(ruling.into_warning().map_or(Ruling::Pass, Ruling::Warn))
+    }
+
+    fn call(&self, stage: Stage) -> anyhow::Result<Verdict> {
+        let (tool, input) = (self.tool()?, self.payload.tool_input.clone());
+        ensure!(!input.is_null(), "the payload has no tool_input");
+        let mut flow = self.flow(Content::Call { tool, input })?;
+        flow.permission_request = stage == Stage::Permission;
+        Ok(self.pipeline.audit(&flow, self.budget))
+    }
+
+    fn result(&self) -> anyhow::Result<Ruling> {
+        let (tool, input) = (self.tool()?, &self.payload.tool_input);
+        let shown = self.adapter.output(self.payload);
+        if !self.adapter.is_cut_short(self.payload) {
+            return self.screen(&tool, input, shown);
+        }
+        let keep_rest = match Action::of(&tool, input) {
+            Action::Read { path } => {
+                let whole = read_text(&self.cwd().join(path)).map(|it| format!("{shown}\n{it}"));
+                if let Some(whole) = whole
+                    && self.screen(&tool, input, whole)? == Ruling::Pass
+                {
+                    return Ok(Ruling::Pass);
+                }
+                false
+            }
+            Action::Fetch { .. } => false,
+            _ => !tool.starts_with("mcp__") && tool != "WebSearch",
+        };
+        let start_only = |start: &str| Ruling::Replace {
+            content: format!("{start}\n{REST_WITHHELD}").into(),
+            note: REST_WITHHELD.into(),
+        };
+        Ok(match self.screen(&tool, input, shown.clone())? {
+            Ruling::Pass if keep_rest || self.pipeline.config.observe => Ruling::Pass,
+            Ruling::Pass => start_only(&shown),
+            Ruling::Warn(warning) => start_only(&format!("{shown}\n[{warning}]")),
+            Ruling::Replace { content, .. } => start_only(content.as_str().unwrap_or_default()),
+            stopped => stopped,
+        })
+    }
+
+    fn screen(&self, tool: &str, input: &Value, output: String) -> anyhow::Result<Ruling> {
+        if output.is_empty() {
+            return Ok(Ruling::Pass);
+        }
+        let content = Content::Result { tool: tool.into(), input: input.clone(), output };
+        Ok(Ruling::of(&self.pipeline.audit(&self.flow(content)?, self.budget)))
+    }
+
+    fn tool(&self) -> anyhow::Result<String> {
+        let tool = self.adapter.tool(self.payload).filter(|tool| !tool.is_empty());
+        tool.context("the payload has no tool_name")
+    }
+
+    fn cwd(&self) -> PathBuf {
+        let cwd = self.payload.cwd.clone().filter(|cwd| cwd.is_absolute());
+        cwd.unwrap_or_else(|| NO_PROJECT.into())
+    }
+
+    fn flow(&self, content: Content) -> anyhow::Result<Flow> {
+        Ok(Flow {
+            session: self.payload.session_id.clone(),
+            harness: Some(self.adapter.name().into()),
+            subagent: self.payload.is_subagent(),
+            ..Flow::new(content, self.cwd(), owner::home_folder(&self.pipeline.home)?)
+        })
+    }
+}
+
+/// A regular file within the size limit. Opening a pipe or a device could wait for ever.
+fn read_text(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_PAYLOAD as u64)?;
+    let mut bytes = Vec::new();
+    File::open(path).ok()?.take(MAX_PAYLOAD as u64).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
