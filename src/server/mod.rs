@@ -1,1 +1,6 @@
 //! The HTTP and Unix socket server.
+
+pub mod client;
+mod request;
+
+pub use request::AuditRequest;

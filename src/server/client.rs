@@ -1,0 +1,192 @@
+//! A small blocking client for the server's socket. It starts no runtime, so a hook stays fast.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use socket2::{Domain, SockAddr, Socket, Type};
+
+use crate::budget::Budget;
+use crate::config::Home;
+
+/// The header in which a client names its version. A server of another version refuses it.
+pub const VERSION_HEADER: &str = "sluice-version";
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The status of that refusal.
+pub const OTHER_VERSION: u16 = 412;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("no server is running; start one with `sluice serve`")]
+    NotRunning,
+    #[error("the running server is another version of Sluice; end it with `sluice stop`")]
+    OtherVersion,
+    #[error("the server did not answer in time")]
+    TimedOut,
+    #[error("{message}")]
+    Refused { status: u16, message: String },
+    #[error("the exchange with the server failed: {0}")]
+    Broken(io::Error),
+}
+
+impl From<io::Error> for ClientError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => Self::TimedOut,
+            _ => Self::Broken(error),
+        }
+    }
+}
+
+/// Posts `body` to `path` and returns the body of a successful reply, all within `time`.
+pub fn post(home: &Home, path: &str, body: &[u8], time: Duration) -> Result<Vec<u8>, ClientError> {
+    exchange(home, "POST", path, body, time)
+}
+
+/// As [`post`], with JSON both ways.
+pub fn post_json<Reply: DeserializeOwned>(
+    home: &Home,
+    path: &str,
+    body: &impl Serialize,
+    time: Duration,
+) -> Result<Reply, ClientError> {
+    let body = serde_json::to_vec(body).map_err(io::Error::from)?;
+    Ok(serde_json::from_slice(&post(home, path, &body, time)?).map_err(io::Error::from)?)
+}
+
+pub fn get_json<Reply: DeserializeOwned>(
+    home: &Home,
+    path: &str,
+    time: Duration,
+) -> Result<Reply, ClientError> {
+    Ok(serde_json::from_slice(&exchange(home, "GET", path, b"", time)?).map_err(io::Error::from)?)
+}
+
+fn exchange(
+    home: &Home,
+    method: &str,
+    path: &str,
+    body: &[u8],
+    time: Duration,
+) -> Result<Vec<u8>, ClientError> {
+    let socket = home.private_socket().and_then(connect).map_err(|error| match error.kind() {
+        ErrorKind::NotFound | ErrorKind::ConnectionRefused => ClientError::NotRunning,
+        _ => error.into(),
+    })?;
+    let mut stream = TimedStream { socket, budget: Budget::within(time) };
+    let token = std::fs::read_to_string(home.token())?;
+    // HTTP/1.0 has no chunked replies, and the server closes the connection after one.
+    let head = format!(
+        "{method} {path} HTTP/1.0\r\nhost: localhost\r\nauthorization: Bearer {}\r\n\
+         {VERSION_HEADER}: {VERSION}\r\ncontent-length: {}\r\n\r\n",
+        token.trim_start_matches('\u{feff}').trim(),
+        body.len()
+    );
+    let sent = stream.write_all(&[head.as_bytes(), body].concat());
+    let mut reply = Vec::new();
+    let received = stream.read_to_end(&mut reply);
+    // A server that refuses a request need not read it, so its reply outranks a broken pipe.
+    parse(&reply).unwrap_or_else(|| {
+        sent.and(received)?;
+        Err(ClientError::Broken(ErrorKind::UnexpectedEof.into()))
+    })
+}
+
+/// Does not wait, as a plain `connect` would for ever once a frozen server's backlog is full.
+fn connect(path: PathBuf) -> io::Result<UnixStream> {
+    let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    socket.connect(&SockAddr::unix(path)?)?;
+    socket.set_nonblocking(false)?;
+    Ok(socket.into())
+}
+
+/// `None` unless `reply` is whole.
+fn parse(reply: &[u8]) -> Option<Result<Vec<u8>, ClientError>> {
+    let (head, body) = reply.split_at(memchr::memmem::find(reply, b"\r\n\r\n")? + 4);
+    let head = str::from_utf8(head).ok()?;
+    let status = head.split(' ').nth(1)?.parse().ok()?;
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: "))?;
+    if length.parse() != Ok(body.len()) {
+        return None;
+    }
+    Some(match status {
+        200..300 => Ok(body.to_vec()),
+        OTHER_VERSION => Err(ClientError::OtherVersion),
+        _ => {
+            let body: Value = serde_json::from_slice(body).unwrap_or_default();
+            let message = body["error"].as_str().unwrap_or("the server refused the request");
+            Err(ClientError::Refused { status, message: message.into() })
+        }
+    })
+}
+
+/// A socket whose reads and writes share one deadline.
+struct TimedStream {
+    socket: UnixStream,
+    budget: Budget,
+}
+
+impl TimedStream {
+    fn time_left(&self) -> io::Result<Option<Duration>> {
+        match self.budget.remaining() {
+            Some(Duration::ZERO) => Err(ErrorKind::TimedOut.into()),
+            left => Ok(left),
+        }
+    }
+}
+
+impl Read for TimedStream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // macOS refuses the option once the peer has closed, and then a read cannot block.
+        let _ = self.socket.set_read_timeout(self.time_left()?);
+        self.socket.read(buffer)
+    }
+}
+
+impl Write for TimedStream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.socket.set_write_timeout(self.time_left()?)?;
+        self.socket.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::UnixListener;
+
+    use super::*;
+
+    /// What a client makes of a server that sends `reply` and closes, or with `None` is frozen.
+    fn outcome(reply: Option<&'static str>) -> Result<Vec<u8>, ClientError> {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home { dir: folder.path().into() };
+        std::fs::write(home.token(), "token").unwrap();
+        let listener = UnixListener::bind(home.socket()).unwrap();
+        let Some(reply) = reply else { return post(&home, "/", b"", Duration::from_millis(20)) };
+        std::thread::spawn(move || listener.accept().unwrap().0.write_all(reply.as_bytes()));
+        post(&home, "/", b"", Duration::from_secs(60))
+    }
+
+    #[test]
+    fn only_a_whole_reply_counts() {
+        assert_eq!(outcome(Some("HTTP/1.0 200 OK\r\ncontent-length: 2\r\n\r\n{}")).unwrap(), b"{}");
+        let cut = outcome(Some("HTTP/1.0 200 OK\r\ncontent-length: 9\r\n\r\n{}"));
+        assert!(matches!(cut, Err(ClientError::Broken(_))));
+    }
+
+    #[test]
+    fn a_frozen_server_and_another_version_are_told_apart() {
+        assert!(matches!(outcome(None), Err(ClientError::TimedOut)));
+        let other = outcome(Some("HTTP/1.0 412 No\r\ncontent-length: 0\r\n\r\n"));
+        assert!(matches!(other, Err(ClientError::OtherVersion)));
+    }
+}
