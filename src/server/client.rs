@@ -18,6 +18,8 @@ pub const VERSION_HEADER: &str = "sluice-version";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The status of that refusal.
 pub const OTHER_VERSION: u16 = 412;
+/// The header in which a caller says how many milliseconds it will wait.
+pub const TIMEOUT_HEADER: &str = "sluice-timeout-ms";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
@@ -78,12 +80,12 @@ fn exchange(
         _ => error.into(),
     })?;
     let mut stream = TimedStream { socket, budget: Budget::within(time) };
-    let token = std::fs::read_to_string(home.token())?;
+    let token = read_token(home)?;
     // HTTP/1.0 has no chunked replies, and the server closes the connection after one.
     let head = format!(
-        "{method} {path} HTTP/1.0\r\nhost: localhost\r\nauthorization: Bearer {}\r\n\
-         {VERSION_HEADER}: {VERSION}\r\ncontent-length: {}\r\n\r\n",
-        token.trim_start_matches('\u{feff}').trim(),
+        "{method} {path} HTTP/1.0\r\nhost: localhost\r\nauthorization: Bearer {token}\r\n\
+         {VERSION_HEADER}: {VERSION}\r\n{TIMEOUT_HEADER}: {}\r\ncontent-length: {}\r\n\r\n",
+        time.as_millis(),
         body.len()
     );
     let sent = stream.write_all(&[head.as_bytes(), body].concat());
@@ -94,6 +96,10 @@ fn exchange(
         sent.and(received)?;
         Err(ClientError::Broken(ErrorKind::UnexpectedEof.into()))
     })
+}
+
+pub(super) fn read_token(home: &Home) -> io::Result<String> {
+    Ok(std::fs::read_to_string(home.token())?.trim_start_matches('\u{feff}').trim().into())
 }
 
 /// Does not wait, as a plain `connect` would for ever once a frozen server's backlog is full.

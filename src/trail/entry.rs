@@ -33,6 +33,9 @@ pub struct Entry {
     /// What session memory learnt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub facts: Option<Value>,
+    /// The entry's place in the chain, once it has been written.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub hash: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -133,7 +136,7 @@ impl Entry {
     pub(super) fn new(session: Option<&str>, mut event: Event, facts: Option<&Value>) -> Self {
         event.mask();
         let (session, facts) = (session.map(session_name), facts.map(redact_json));
-        Self { version: FORMAT, time: Timestamp::now(), session, event, facts }
+        Self { version: FORMAT, time: Timestamp::now(), session, event, facts, hash: String::new() }
     }
 
     pub fn flow(&self) -> Option<&FlowEntry> {

@@ -1,0 +1,153 @@
+//! One server a home: its lock, and the files by which others find it.
+
+use std::fs::{self, File, Permissions, TryLockError};
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use tokio::net::UnixListener;
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::writer::BoxMakeWriter;
+
+use super::Status;
+use super::access::random_token;
+use super::client::{self, ClientError, VERSION};
+use crate::budget::Budget;
+use crate::config::{Home, open_private};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_millis(20);
+
+/// The right to serve a home. The kernel takes it back however the process ends.
+pub struct Instance {
+    home: Home,
+    _lock: File,
+}
+
+impl Instance {
+    /// A server that a hook started gives way to the owner's, and to another version. `None` where
+    /// a background server is not needed.
+    pub fn claim(home: &Home, background: bool) -> anyhow::Result<Option<Self>> {
+        home.create()?;
+        let budget = Budget::within(PATIENCE);
+        loop {
+            if let Some(mut lock) = try_lock(home)? {
+                // Only a note for the owner, which a full disk may refuse.
+                let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
+                return Ok(Some(Self { home: home.clone(), _lock: lock }));
+            }
+            match status(home) {
+                Ok(other) if other.background && (!background || other.version != VERSION) => {
+                    stop(home)?;
+                }
+                _ if background => return Ok(None),
+                Ok(other) => bail!(
+                    "a server is already running on {} for this home; end it with `sluice stop`",
+                    other.url
+                ),
+                Err(_) if budget.is_spent() => bail!(frozen(home)),
+                Err(_) => std::thread::sleep(PAUSE),
+            }
+        }
+    }
+
+    /// Logs to standard error, or in the background to `server.log`. `RUST_LOG` sets the level.
+    pub fn start_log(&self, background: bool) -> anyhow::Result<()> {
+        let writer = if background {
+            let file = open_private(&self.home.dir.join("server.log"))?;
+            file.set_len(0)?;
+            BoxMakeWriter::new(file)
+        } else {
+            BoxMakeWriter::new(io::stderr)
+        };
+        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "sluice=info".into());
+        let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(writer);
+        let is_seen = !background && io::stderr().is_terminal();
+        let log = if is_seen { log } else { log.with_ansi(false) };
+        // A program that embeds the server may have a subscriber of its own.
+        let _ = log.with_target(false).log_internal_errors(false).try_init();
+        Ok(())
+    }
+
+    /// The token is kept between runs, so that other machines and open pages go on working.
+    pub fn token(&self) -> anyhow::Result<String> {
+        let path = self.home.token();
+        let is_private = path.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 == 0);
+        let is_sound = |token: &String| token.len() >= 32 && token.bytes().all(|it| it.is_ascii_graphic());
+        if let Some(token) = client::read_token(&self.home).ok().filter(|it| is_private && is_sound(it)) {
+            return Ok(token);
+        }
+        let token = random_token()?;
+        self.replace(&path, &token)?;
+        Ok(token)
+    }
+
+    pub fn bind_socket(&self) -> anyhow::Result<UnixListener> {
+        let bind = || {
+            let path = self.home.private_socket()?;
+            // A killed server leaves its socket behind.
+            let _ = fs::remove_file(&path);
+            let listener = UnixListener::bind(&path)?;
+            fs::set_permissions(&path, Permissions::from_mode(0o600)).map(|()| listener)
+        };
+        bind().with_context(|| format!("cannot listen on {}", self.home.socket().display()))
+    }
+
+    pub fn publish(&self, url: &str) -> anyhow::Result<()> {
+        self.replace(&self.home.address(), url)
+    }
+
+    /// A reader sees all of the file or none, and only the owner can read it.
+    fn replace(&self, path: &std::path::Path, text: &str) -> anyhow::Result<()> {
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(&self.home.dir)?;
+            file.write_all(text.as_bytes())?;
+            io::Result::Ok(file.persist(path)?)
+        };
+        write().map(drop).with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(self.home.socket());
+        let _ = fs::remove_file(self.home.address());
+    }
+}
+
+/// What the running server, of any version, says of itself.
+pub fn status(home: &Home) -> Result<Status, ClientError> {
+    client::get_json(home, "/v1/status", PATIENCE)
+}
+
+/// Ends the server and waits until it has gone. Returns whether one was running.
+pub fn stop(home: &Home) -> anyhow::Result<bool> {
+    let budget = Budget::within(PATIENCE);
+    let mut was_running = false;
+    while home.server_lock().exists() && try_lock(home)?.is_none() {
+        if budget.is_spent() {
+            bail!(frozen(home));
+        }
+        was_running = true;
+        // A server that is starting or stopping holds the lock and does not answer.
+        let _ = client::post(home, "/v1/stop", b"", PATIENCE);
+        std::thread::sleep(PAUSE);
+    }
+    Ok(was_running)
+}
+
+fn try_lock(home: &Home) -> anyhow::Result<Option<File>> {
+    let path = home.server_lock();
+    let lock = open_private(&path).and_then(|file| match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    });
+    lock.with_context(|| format!("cannot lock {}", path.display()))
+}
+
+fn frozen(home: &Home) -> String {
+    let pid = fs::read_to_string(home.server_lock()).unwrap_or_default();
+    format!("the server does not answer; end it with `kill -KILL {}`", pid.trim())
+}
