@@ -1,11 +1,15 @@
 //! The command line. Exit codes are decided here, since agents read them as verdicts.
 
+mod config;
+mod log;
+mod serve;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::config::{Config, Home};
+use crate::config::{Config, DEVICES, Home, THREADS};
 
 /// A local security auditor for coding agents.
 #[derive(Parser)]
@@ -20,6 +24,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the server, on loopback and a Unix socket
+    Serve(serve::Args),
+    /// End the server
+    Stop,
+    /// Open the dashboard in a browser
+    Open(serve::OpenArgs),
+    /// Read the trail of flows and verdicts
+    Log(log::Args),
+    /// Show each setting and where it came from
+    Config(config::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -31,10 +45,10 @@ pub struct ModelArgs {
     #[arg(long, value_name = "M")]
     model: Option<String>,
     /// Where the model runs
-    #[arg(long, value_name = "D", value_parser = ["auto", "cpu", "cuda", "metal"])]
+    #[arg(long, value_name = "D", value_parser = DEVICES)]
     device: Option<String>,
     /// Threads for the model [default: one a core]
-    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(THREADS))]
     threads: Option<usize>,
 }
 
@@ -65,8 +79,13 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let _home = Home::locate(cli.home)?;
+    let home = Home::locate(cli.home)?;
     match cli.command {
+        Command::Serve(args) => serve::run(&args, &home),
+        Command::Stop => serve::stop(&home),
+        Command::Open(args) => serve::open(&args, &home),
+        Command::Log(args) => log::run(&args, &home),
+        Command::Config(args) => config::run(&args, &home),
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();
             clap_complete::generate(shell, &mut command, "sluice", &mut std::io::stdout());

@@ -44,7 +44,10 @@ pub fn run(args: &Args, home: &Home) -> anyhow::Result<ExitCode> {
 }
 
 pub fn stop(home: &Home) -> anyhow::Result<ExitCode> {
-    println!("{}", if server::stop(home)? { "Stopped the server." } else { "No server is running." });
+    println!(
+        "{}",
+        if server::stop(home)? { "Stopped the server." } else { "No server is running." }
+    );
     Ok(ExitCode::SUCCESS)
 }
 

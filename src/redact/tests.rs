@@ -80,7 +80,7 @@ fn placeholders_code_and_hashes_are_left_alone() {
 fn a_sample_is_masked_but_is_no_leak() {
     let text = format!("AWS_ACCESS_KEY=AKIA{}", "IOSFODNN7EXAMPLE");
     assert_eq!(redact(&text).as_str(), "AWS_ACCESS_KEY=[REDACTED]");
-    assert_eq!(find_secrets(&text), []);
+    assert!(find_secrets(&text).is_empty());
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn a_terminal_gets_no_escapes() {
 #[test]
 fn floods_of_anchors_end() {
     for unit in ["sk-", "key", "token=", "token='", "://", "curl ", "-----BEGIN PRIVATE KEY-----"] {
-        assert_eq!(find_secrets(&unit.repeat(300_000 / unit.len())), []);
+        assert!(find_secrets(&unit.repeat(300_000 / unit.len())).is_empty());
     }
 }
 

@@ -86,9 +86,11 @@ fn check(app: &App, path: &str, headers: &HeaderMap) -> Result<(), ApiError> {
         let message = "the Host header must be localhost or a loopback address";
         return Err(ApiError::new(StatusCode::FORBIDDEN, message));
     }
-    let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, site)| Some(site) == host);
+    let is_own =
+        |origin: &str| origin.split_once("://").is_some_and(|(_, site)| Some(site) == host);
     if !text("origin").is_none_or(is_own) {
-        let message = "requests from another Origin are refused; use the page that `sluice open` shows";
+        let message =
+            "requests from another Origin are refused; use the page that `sluice open` shows";
         return Err(ApiError::new(StatusCode::FORBIDDEN, message));
     }
     let is_public = matches!(path, "/healthz" | "/v1/login") || dashboard::has_file(path);
@@ -109,6 +111,7 @@ fn is_loopback(host: &str) -> bool {
     !host.contains('@')
         && host.parse().is_ok_and(|authority: Authority| {
             let name = authority.host().trim_matches(['[', ']']);
-            name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+            name.eq_ignore_ascii_case("localhost")
+                || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
         })
 }

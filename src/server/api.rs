@@ -55,12 +55,17 @@ pub fn router(app: Arc<App>) -> Router {
     (status = 200, description = "The verdict", body = Verdict),
     (status = 503, description = "The model's queue is full", body = ApiError),
 ))]
-async fn audit(State(app): Shared, caller: Caller, body: Payload) -> Result<Json<Verdict>, ApiError> {
+async fn audit(
+    State(app): Shared,
+    caller: Caller,
+    body: Payload,
+) -> Result<Json<Verdict>, ApiError> {
     let budget = caller.budget();
     let work = app.work(move |app| {
         let flow = body.json::<AuditRequest>()?.into_flow().map_err(ApiError::bad_request)?;
         let verdict = app.pipeline.try_audit(&flow, &budget);
-        let verdict = verdict.map_err(|busy| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, busy))?;
+        let verdict =
+            verdict.map_err(|busy| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, busy))?;
         app.metrics.count_verdict(&verdict);
         Ok(Json(verdict))
     });

@@ -19,8 +19,7 @@ macro_rules! files {
     };
 }
 
-const FILES: &[(&str, &str, &str)] = files! {
-};
+const FILES: &[(&str, &str, &str)] = files! {};
 
 pub fn has_file(path: &str) -> bool {
     FILES.iter().any(|&(known, ..)| known == path)

@@ -63,7 +63,9 @@ impl IntoResponse for ApiError {
             _ => None,
         };
         let mut response = (self.status, Json(self)).into_response();
-        response.headers_mut().extend(advice.map(|(name, it)| (name, HeaderValue::from_static(it))));
+        response
+            .headers_mut()
+            .extend(advice.map(|(name, it)| (name, HeaderValue::from_static(it))));
         response
     }
 }
@@ -86,7 +88,8 @@ impl<S: Sync> FromRequest<S> for Payload {
         const MOST_DRAINED: usize = 8 * MAX_PAYLOAD;
         let refusal = || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, too_large());
         let headers = request.headers();
-        let stated = headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+        let stated =
+            headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
         let most = if headers.contains_key(header::EXPECT) { MAX_PAYLOAD } else { MOST_DRAINED };
         if stated.is_some_and(|stated: usize| stated > most) {
             return Err(refusal());
@@ -131,9 +134,12 @@ impl<S: Sync> FromRequestParts<S> for Caller {
         let Some(timeout) = request.headers.get(TIMEOUT_HEADER) else {
             return Ok(Self { budget: Budget::default() });
         };
-        let millis: u32 = timeout.to_str().ok().and_then(|it| it.parse().ok()).ok_or_else(|| {
-            ApiError::bad_request(format!("{TIMEOUT_HEADER} must be a whole number of milliseconds"))
-        })?;
+        let millis: u32 =
+            timeout.to_str().ok().and_then(|it| it.parse().ok()).ok_or_else(|| {
+                ApiError::bad_request(format!(
+                    "{TIMEOUT_HEADER} must be a whole number of milliseconds"
+                ))
+            })?;
         // The rest is for an answer on rules to get back in time.
         Ok(Self { budget: Budget::within(Duration::from_millis(millis.into()).mul_f32(0.9)) })
     }

@@ -74,8 +74,11 @@ impl Instance {
     pub fn token(&self) -> anyhow::Result<String> {
         let path = self.home.token();
         let is_private = path.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 == 0);
-        let is_sound = |token: &String| token.len() >= 32 && token.bytes().all(|it| it.is_ascii_graphic());
-        if let Some(token) = client::read_token(&self.home).ok().filter(|it| is_private && is_sound(it)) {
+        let is_sound =
+            |token: &String| token.len() >= 32 && token.bytes().all(|it| it.is_ascii_graphic());
+        if let Some(token) =
+            client::read_token(&self.home).ok().filter(|it| is_private && is_sound(it))
+        {
             return Ok(token);
         }
         let token = random_token()?;

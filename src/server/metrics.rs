@@ -46,7 +46,9 @@ impl Metrics {
             registry: Registry::with_prefix("sluice"),
             responses: Family::default(),
             verdicts: Family::default(),
-            latency: Family::new_with_constructor(|| Histogram::new(exponential_buckets(5e-5, 2.5, 16))),
+            latency: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(5e-5, 2.5, 16))
+            }),
             degraded: Counter::default(),
             model_ready: Gauge::default(),
         };
@@ -54,7 +56,11 @@ impl Metrics {
         registry.register("http_responses", "HTTP responses", responses.clone());
         registry.register("verdicts", "Verdicts", verdicts.clone());
         registry.register_with_unit("audit", "Time to a verdict", Unit::Seconds, latency.clone());
-        registry.register("degraded", "Verdicts that lacked the model they needed", degraded.clone());
+        registry.register(
+            "degraded",
+            "Verdicts that lacked the model they needed",
+            degraded.clone(),
+        );
         registry.register("model_ready", "Whether a model is loaded", model_ready.clone());
         metrics
     }
@@ -65,8 +71,12 @@ impl Metrics {
 
     pub fn count_verdict(&self, verdict: &Verdict) {
         let (decision, tier) = (wire_name(verdict.decision), wire_name(verdict.tier));
-        self.latency.get_or_create(&TierLabel { tier: tier.clone() }).observe(verdict.latency_ms / 1e3);
-        self.verdicts.get_or_create(&VerdictLabels { decision, tier, held: verdict.escalate }).inc();
+        self.latency
+            .get_or_create(&TierLabel { tier: tier.clone() })
+            .observe(verdict.latency_ms / 1e3);
+        self.verdicts
+            .get_or_create(&VerdictLabels { decision, tier, held: verdict.escalate })
+            .inc();
         self.degraded.inc_by(verdict.degraded.is_some().into());
     }
 

@@ -90,7 +90,9 @@ async fn run(app: Arc<App>, instance: &Instance, tcp: TcpListener) -> anyhow::Re
     let tcp = tokio::net::TcpListener::from_std(tcp)?.tap_io(|stream| _ = stream.set_nodelay(true));
     let router = api::router(app.clone());
     let servers = [
-        tokio::spawn(axum::serve(tcp, router.clone()).with_graceful_shutdown(app.stopped()).into_future()),
+        tokio::spawn(
+            axum::serve(tcp, router.clone()).with_graceful_shutdown(app.stopped()).into_future(),
+        ),
         tokio::spawn(axum::serve(unix, router).with_graceful_shutdown(app.stopped()).into_future()),
     ];
     instance.publish(&app.url())?;
@@ -128,7 +130,9 @@ async fn load_model(app: Arc<App>) -> anyhow::Result<()> {
             tracing::warn!("answering on rules alone: {error:#}");
             let _ = app.model_failure.set(format!("{error:#}"));
         }
-        Err(error) => return Err(error.context("cannot load the model (--no-model serves on rules alone)")),
+        Err(error) => {
+            return Err(error.context("cannot load the model (--no-model serves on rules alone)"));
+        }
     }
     Ok(())
 }

@@ -92,7 +92,8 @@ pub async fn correct(State(app): Shared, body: Payload) -> Result<Json<Value>, A
     let Correction { id, harmful } = body.json()?;
     let work = app.work(move |app| {
         let (session, flow) = app.trail.find(&id).map_err(conflict)?;
-        let case = case_of(&flow, harmful).context("the trail holds too little of this flow to make a case");
+        let case = case_of(&flow, harmful)
+            .context("the trail holds too little of this flow to make a case");
         let path = app.pipeline.home.corrections();
         let line = format!("{}\n", case.map_err(conflict)?);
         let saved = open_private(&path).and_then(|mut file| file.write_all(line.as_bytes()));
@@ -124,7 +125,10 @@ fn case_of(flow: &FlowEntry, harmful: bool) -> Option<Value> {
     params(("after" = Option<String>, Query, description = "The hash of the newest entry that the caller has")),
     responses((status = 200, description = "Entries, the oldest first", body = [Object])),
 )]
-pub async fn trail(State(app): Shared, RawQuery(query): RawQuery) -> Result<Json<Vec<Entry>>, ApiError> {
+pub async fn trail(
+    State(app): Shared,
+    RawQuery(query): RawQuery,
+) -> Result<Json<Vec<Entry>>, ApiError> {
     const LATEST: usize = 500;
     const SEARCHED: usize = 20_000;
     let work = app.work(move |app| {

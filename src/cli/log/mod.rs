@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use jiff::{Span, Timestamp, Zoned};
+use jiff::{Span, Timestamp, ZonedDateTime};
 use serde::Serialize;
 
 use crate::config::Home;
@@ -90,7 +90,8 @@ fn print(args: &Args, trail: &Trail, printer: &mut Printer) -> anyhow::Result<Ex
 fn list(args: &Args, trail: &Trail, printer: &mut Printer) -> anyhow::Result<()> {
     // Started first, so that nothing falls between the list and what follows it.
     let follower = args.follow.then(|| trail.follow()).transpose()?;
-    let latest = args.filter.newest_first(trail)?.take(args.last).collect::<io::Result<Vec<_>>>()?;
+    let latest =
+        args.filter.newest_first(trail)?.take(args.last).collect::<io::Result<Vec<_>>>()?;
     for entry in latest.iter().rev() {
         printer.print(entry, view::line)?;
     }
@@ -98,7 +99,9 @@ fn list(args: &Args, trail: &Trail, printer: &mut Printer) -> anyhow::Result<()>
         if latest.is_empty() && !args.json {
             eprintln!("The trail has no such entries.");
         } else if latest.iter().filter_map(Entry::flow).any(|flow| flow.observed) && !args.json {
-            eprintln!("Observe mode stopped nothing. `sluice log --summary` shows what it would have.");
+            eprintln!(
+                "Observe mode stopped nothing. `sluice log --summary` shows what it would have."
+            );
         }
         return Ok(());
     };
@@ -113,7 +116,10 @@ fn list(args: &Args, trail: &Trail, printer: &mut Printer) -> anyhow::Result<()>
 }
 
 impl Filter {
-    fn newest_first(&self, trail: &Trail) -> anyhow::Result<impl Iterator<Item = io::Result<Entry>>> {
+    fn newest_first(
+        &self,
+        trail: &Trail,
+    ) -> anyhow::Result<impl Iterator<Item = io::Result<Entry>>> {
         // Lines without this text need no parsing.
         let needed = self.grep.as_ref().or(self.session.as_ref()).or(self.rule.as_ref());
         let entries = trail.search(&needed.map(|text| as_in_json(text)).unwrap_or_default())?;
@@ -132,13 +138,17 @@ impl Filter {
             self.decision.contains(&outcome)
                 || outcome == Outcome::Hold && self.decision.contains(&Outcome::Block)
         };
-        let mut rules = verdict.into_iter().flat_map(|verdict| &verdict.evidence).map(|it| &it.rule);
+        let mut rules =
+            verdict.into_iter().flat_map(|verdict| &verdict.evidence).map(|it| &it.rule);
         let holds = |text: &String| {
             serde_json::to_string(entry).is_ok_and(|line| line.contains(&as_in_json(text)))
         };
         (self.decision.is_empty() || verdict.map(Outcome::of).is_some_and(is_wanted))
             && self.rule.as_ref().is_none_or(|name| rules.any(|rule| rule.starts_with(name)))
-            && self.session.as_ref().is_none_or(|id| entry.session.iter().any(|it| it.starts_with(id)))
+            && self
+                .session
+                .as_ref()
+                .is_none_or(|id| entry.session.iter().any(|it| it.starts_with(id)))
             && self.since.is_none_or(|since| entry.time >= since)
             && self.grep.as_ref().is_none_or(holds)
     }
@@ -151,9 +161,11 @@ fn as_in_json(text: &str) -> String {
 }
 
 fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
-    let now = Zoned::now();
+    let now = ZonedDateTime::now();
     let age = || now.checked_sub(text.parse::<Span>().ok()?.abs()).ok();
-    let local = || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned(now.time_zone().clone()).ok();
+    let local = || {
+        text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(now.time_zone().clone()).ok()
+    };
     let since = text.parse().ok().or_else(|| Some(age().or_else(local)?.timestamp()));
     since.ok_or("give an age such as 2h or 7d, or a date such as 2027-01-31")
 }

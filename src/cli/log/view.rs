@@ -41,11 +41,18 @@ pub fn explanation(entry: &Entry) -> String {
     let verdict = &flow.verdict;
     let scores = verdict.scores;
     let style = outcome_style(flow).bold();
-    let mut lines = vec![format!("{style}{}{style:#}  {}\n", outcome_label(flow), for_terminal(&verdict.reason))];
+    let mut lines = vec![format!(
+        "{style}{}{style:#}  {}\n",
+        outcome_label(flow),
+        for_terminal(&verdict.reason)
+    )];
     let mut field = |name: &str, value: Option<String>| {
         let value = value.filter(|value| !value.is_empty());
         lines.extend(value.map(|value| {
-            format!("{DIM}{name:>10}{DIM:#}  {}", for_terminal(&value).replace('\n', "\n            "))
+            format!(
+                "{DIM}{name:>10}{DIM:#}  {}",
+                for_terminal(&value).replace('\n', "\n            ")
+            )
         }));
     };
     let harms: Vec<_> = verdict.residual_risk_types.iter().map(wire_name).collect();
@@ -53,10 +60,13 @@ pub fn explanation(entry: &Entry) -> String {
     field("time", Some(local(entry.time)));
     field("flow", Some(format!("{} → {}, across the {boundary} boundary", flow.source, flow.sink)));
     field("decided by", Some(format!("{tier}, in {:.1} ms", verdict.latency_ms)));
-    field("scores", Some(format!(
-        "risk {:.2}, uncertainty {:.2}, exploitability {:.2}, impact {:.2}",
-        scores.risk, scores.uncertainty, scores.exploitability, scores.impact
-    )));
+    field(
+        "scores",
+        Some(format!(
+            "risk {:.2}, uncertainty {:.2}, exploitability {:.2}, impact {:.2}",
+            scores.risk, scores.uncertainty, scores.exploitability, scores.impact
+        )),
+    );
     field("harms", Some(harms.join(", ")));
     field("no model", verdict.degraded.clone());
     field("warning", verdict.warning.clone());
@@ -116,7 +126,9 @@ pub fn verification(found: &Verification) -> String {
     ];
     let notes = notes.into_iter().filter(|&(count, _)| count > 0);
     lines.extend(notes.map(|(count, note)| format!("{note}: {count}.")));
-    lines.extend(found.head.iter().filter(|_| found.entries > 0).map(|head| format!("Newest hash: {head}")));
+    lines.extend(
+        found.head.iter().filter(|_| found.entries > 0).map(|head| format!("Newest hash: {head}")),
+    );
     lines.join("\n")
 }
 
@@ -127,7 +139,9 @@ fn counts(counts: &BTreeMap<impl Serialize, usize>) -> String {
 
 fn outcome_label(flow: &FlowEntry) -> String {
     match Outcome::of(&flow.verdict) {
-        outcome if flow.observed && outcome != Outcome::Allow => format!("would {}", wire_name(outcome)),
+        outcome if flow.observed && outcome != Outcome::Allow => {
+            format!("would {}", wire_name(outcome))
+        }
         outcome => wire_name(outcome),
     }
 }
@@ -143,7 +157,7 @@ fn outcome_style(flow: &FlowEntry) -> Style {
 }
 
 fn local(time: Timestamp) -> String {
-    time.to_zoned(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
 fn one_line(text: &str) -> String {
