@@ -1,0 +1,147 @@
+//! Runs the stages that policy asks for, until it closes the flow.
+
+use std::cell::OnceCell;
+
+use super::inspect::{Inspection, Inspector};
+use super::reading::{CachedJudge, Opinion, Syllabus};
+use super::rewrite::{self, Draft};
+use crate::auditor::JudgeError;
+use crate::budget::Budget;
+use crate::flow::Flow;
+use crate::policy::{self, Advice, Cut, Facts, Next, Outcome, Report};
+use crate::session;
+use crate::verdict::Tier;
+
+/// What a trial draws on.
+#[derive(Clone, Copy)]
+pub(super) struct Court<'a> {
+    pub inspector: Inspector<'a>,
+    pub judge: Option<&'a CachedJudge>,
+    pub budget: &'a Budget,
+}
+
+/// One flow, and all that has been learned of it.
+pub(super) struct Trial<'a> {
+    pub flow: &'a Flow,
+    pub found: Inspection,
+    /// The owner has approved it.
+    pub released: bool,
+    pub opinion: Report<Opinion>,
+    /// Why a model that is there gave no answer.
+    pub failure: Option<JudgeError>,
+    /// Some strongly suspicious text was not read.
+    pub overflows: bool,
+    pub rewrite: Report<Rewrite>,
+    /// The arbiter's advice, and its reason.
+    pub ruling: Report<(Advice, String)>,
+    digest: OnceCell<String>,
+}
+
+/// A draft that has had its fresh audit.
+pub(super) struct Rewrite {
+    pub draft: Draft,
+    pub residual_risk: f32,
+    /// The rest has a signal that no model cleared.
+    pub doubtful: bool,
+}
+
+impl Court<'_> {
+    pub fn close(&self, trial: &mut Trial) -> (Outcome, Tier) {
+        loop {
+            match trial.next() {
+                Next::RunAuditor => self.consult_model(trial),
+                Next::TryCut => trial.rewrite = self.rewrite(trial).into(),
+                Next::RunArbiter => trial.ruling = self.consult_arbiter(trial),
+                Next::Close(outcome, tier) => return (outcome, tier),
+            }
+        }
+    }
+
+    fn consult_model(&self, trial: &mut Trial) {
+        trial.opinion = Report::Missing;
+        let Some(judge) = self.judge else { return };
+        let Syllabus { readings, overflows } = Syllabus::of(trial.flow, &trial.found);
+        match judge.read(readings, self.budget) {
+            Ok(opinion) => (trial.opinion, trial.overflows) = (Report::Given(opinion), overflows),
+            Err(error) => {
+                // Padding must not be a way around the model.
+                trial.overflows = matches!(error, JudgeError::TooLong);
+                trial.failure = Some(error);
+            }
+        }
+    }
+
+    /// L3 reports here; `Missing` means that no arbiter is configured.
+    fn consult_arbiter(&self, _trial: &Trial) -> Report<(Advice, String)> {
+        Report::Missing
+    }
+
+    fn rewrite(&self, trial: &Trial) -> Option<Rewrite> {
+        let draft = rewrite::draft(trial.flow, &trial.found, trial.opinion.given())?;
+        let mut fresh = Trial::open(&draft.rest, self.inspector);
+        if !rewrite::adds_no_effect(&trial.found.analysis, &fresh.found.analysis) {
+            return None;
+        }
+        // A model that has just failed is not waited for again.
+        if fresh.next() == Next::RunAuditor && trial.failure.is_none() {
+            self.consult_model(&mut fresh);
+        }
+        let facts = fresh.facts();
+        let doubtful = facts.unseen || facts.signal && fresh.opinion.given().is_none();
+        let is_unread = fresh.failure.is_some();
+        let residual_risk = match facts.auditor {
+            _ if facts.hard || facts.exposes_secret => 1.0,
+            _ if !facts.incoming && (doubtful || is_unread || trial.found.unseen) => 1.0,
+            Report::Given(assessment) => assessment.scores.risk,
+            // With no model, what is left of a result passes with a warning, as any result does.
+            Report::Pending | Report::Missing => 0.0,
+        };
+        Some(Rewrite { draft, residual_risk, doubtful })
+    }
+}
+
+impl<'a> Trial<'a> {
+    /// Runs L1.
+    pub fn open(flow: &'a Flow, inspector: Inspector) -> Self {
+        Self {
+            flow,
+            found: inspector.inspect(flow),
+            released: false,
+            opinion: Report::Pending,
+            failure: None,
+            overflows: false,
+            rewrite: Report::Pending,
+            ruling: Report::Pending,
+            digest: OnceCell::new(),
+        }
+    }
+
+    /// What an approval knows this flow by. Routine work never needs it.
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| session::digest(self.flow, &self.found.analysis))
+    }
+
+    pub fn next(&self) -> Next {
+        policy::decide(&self.facts())
+    }
+
+    fn facts(&self) -> Facts<'_> {
+        let found = &self.found;
+        Facts {
+            incoming: found.incoming,
+            routine: found.routine,
+            composite: found.composite,
+            hard: found.is_hard(),
+            signal: found.has_signal(),
+            unresolved: found.analysis.unresolved,
+            exposes_secret: found.exposed_secrets().next().is_some(),
+            unseen: found.unseen || self.overflows,
+            force_model: self.flow.force_model,
+            auditor: self.opinion.and_then(Opinion::worst),
+            cut: self.rewrite.and_then(|Rewrite { draft, residual_risk, .. }| {
+                Some(Cut { completeness: draft.completeness, residual_risk: *residual_risk })
+            }),
+            arbiter: self.ruling.and_then(|(advice, _)| Some(*advice)),
+        }
+    }
+}
