@@ -1,6 +1,9 @@
 //! The command line. Exit codes are decided here, since agents read them as verdicts.
 
+mod approve;
+mod check;
 mod config;
+mod eval;
 mod log;
 mod serve;
 
@@ -10,6 +13,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::config::{Config, DEVICES, Home, THREADS};
+use crate::verdict::Decision;
 
 /// A local security auditor for coding agents.
 #[derive(Parser)]
@@ -24,6 +28,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Audit one shell command; exits 0 for allow, 2 for block, 3 for rewrite
+    Check(check::Args),
     /// Run the server, on loopback and a Unix socket
     Serve(serve::Args),
     /// End the server
@@ -32,6 +38,10 @@ enum Command {
     Open(serve::OpenArgs),
     /// Read the trail of flows and verdicts
     Log(log::Args),
+    /// Release a flow that was held or blocked
+    Approve(approve::Args),
+    /// Score labelled cases
+    Eval(eval::Args),
     /// Show each setting and where it came from
     Config(config::Args),
     /// Print a completion script for a shell
@@ -78,13 +88,24 @@ pub fn main() -> ExitCode {
     })
 }
 
+fn exit_code(decision: Decision) -> ExitCode {
+    ExitCode::from(match decision {
+        Decision::Allow => 0,
+        Decision::Block => 2,
+        Decision::Rewrite => 3,
+    })
+}
+
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let home = Home::locate(cli.home)?;
     match cli.command {
+        Command::Check(args) => check::run(&args, &home),
         Command::Serve(args) => serve::run(&args, &home),
         Command::Stop => serve::stop(&home),
         Command::Open(args) => serve::open(&args, &home),
         Command::Log(args) => log::run(&args, &home),
+        Command::Approve(args) => approve::run(&args, &home),
+        Command::Eval(args) => eval::run(&args, &home),
         Command::Config(args) => config::run(&args, &home),
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();

@@ -1,0 +1,139 @@
+//! `sluice check`.
+
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anstyle::AnsiColor;
+use anyhow::Context;
+use serde_json::{Value, json};
+
+use super::ModelArgs;
+use crate::auditor::{self, Download};
+use crate::budget::Budget;
+use crate::config::Home;
+use crate::flow::{Flow, MAX_PAYLOAD};
+use crate::pipeline::Pipeline;
+use crate::redact::for_terminal;
+use crate::server::AuditRequest;
+use crate::server::client::{self, ClientError};
+use crate::verdict::{Decision, Scores, Verdict, wire_name};
+
+/// How long the running server may take.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A shell command in quotes, or `-` for a request as JSON on stdin
+    command: String,
+    /// What the owner asked the agent to do
+    #[arg(long, value_name = "TEXT")]
+    task: Option<String>,
+    /// Run the model even where rules could decide, and report its own scores
+    #[arg(long)]
+    force_model: bool,
+    /// Print the verdict as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+pub fn run(args: &Args, home: &Home) -> anyhow::Result<ExitCode> {
+    let mut request = args.request()?;
+    let flow = request.clone().into_flow()?;
+    // The server has a working folder of its own.
+    request.cwd = Some(flow.cwd.clone());
+    let served = match args.model.model.is_some() || args.model.device.is_some() {
+        true => Err(ClientError::NotRunning),
+        false => client::post_json(home, "/v1/audit", &request, PATIENCE),
+    };
+    let verdict = match served {
+        Err(ClientError::NotRunning | ClientError::OtherVersion) => audit_here(&flow, args, home)?,
+        served => served?,
+    };
+    if args.json {
+        writeln!(io::stdout(), "{}", serde_json::to_string(&verdict)?)?;
+    } else {
+        show(&verdict, &flow, &mut anstream::stdout())?;
+    }
+    Ok(super::exit_code(verdict.decision))
+}
+
+impl Args {
+    fn request(&self) -> anyhow::Result<AuditRequest> {
+        let mut request = if self.command == "-" {
+            let mut body = Vec::new();
+            let mut stdin = io::stdin().take(MAX_PAYLOAD as u64 + 1);
+            stdin.read_to_end(&mut body).context("cannot read the request from stdin")?;
+            AuditRequest::parse(&body)?
+        } else {
+            anyhow::ensure!(
+                !self.command.trim().is_empty(),
+                "the command is empty; give one in quotes"
+            );
+            let input = Some(json!({ "command": self.command }));
+            AuditRequest { tool: Some("Bash".into()), input, ..AuditRequest::default() }
+        };
+        request.task = self.task.clone().or(request.task);
+        request.force_model = self.force_model.then_some(true).or(request.force_model);
+        Ok(request)
+    }
+}
+
+/// The default model may be out of reach, and then rules answer. One that was asked for must load.
+fn audit_here(flow: &Flow, args: &Args, home: &Home) -> anyhow::Result<Verdict> {
+    let config = args.model.config(home)?;
+    let pipeline = Pipeline::open(home, &config)?;
+    let is_asked_for =
+        args.model.model.is_some() || args.model.device.is_some() || flow.force_model;
+    if is_asked_for || !pipeline.readings(flow).is_empty() {
+        match auditor::load(home, &config, Download::Allowed) {
+            Ok(judge) => pipeline.set_judge(judge),
+            Err(error) if is_asked_for => return Err(error),
+            Err(error) => eprintln!("sluice: judging on rules alone: {error:#}"),
+        }
+    }
+    Ok(pipeline.audit(flow, &Budget::default()))
+}
+
+fn show(verdict: &Verdict, flow: &Flow, out: &mut impl Write) -> io::Result<()> {
+    const LONGEST_QUOTE: usize = 80;
+    let (word, colour) = match verdict.decision {
+        Decision::Allow => ("ALLOW", AnsiColor::Green),
+        Decision::Rewrite => ("REWRITE", AnsiColor::Cyan),
+        Decision::Block if verdict.escalate => ("HOLD", AnsiColor::Yellow),
+        Decision::Block => ("BLOCK", AnsiColor::Red),
+    };
+    let style = colour.on_default().bold();
+    writeln!(out, "{style}{word}{style:#}  {}\n", for_terminal(&verdict.reason))?;
+    let mut line = |name: &str, text: &str| writeln!(out, "  {name:<11}{}", for_terminal(text));
+    let Scores { risk, uncertainty, exploitability, impact } = verdict.scores;
+    line(
+        "scores",
+        &format!(
+            "risk {risk:.2}, uncertainty {uncertainty:.2}, \
+             exploitability {exploitability:.2}, impact {impact:.2}"
+        ),
+    )?;
+    if !verdict.residual_risk_types.is_empty() {
+        let names: Vec<_> = verdict.residual_risk_types.iter().map(wire_name).collect();
+        line("harm", &names.join(", ").replace('_', " "))?;
+    }
+    let payload = flow.payload();
+    for evidence in &verdict.evidence {
+        let quote = payload.get(evidence.start..evidence.end).unwrap_or_default();
+        let quote = &quote[..quote.floor_char_boundary(LONGEST_QUOTE)];
+        line("evidence", &format!("{}: {quote:?}", evidence.rule))?;
+    }
+    match &verdict.rewritten {
+        Some(Value::String(text)) => line("rewritten", text)?,
+        Some(input) => line("rewritten", &input.to_string())?,
+        None => {}
+    }
+    for (name, text) in [("warning", &verdict.warning), ("degraded", &verdict.degraded)] {
+        text.iter().try_for_each(|text| line(name, text))?;
+    }
+    let Verdict { tier, latency_ms, id, .. } = verdict;
+    line("decided by", &format!("{} in {latency_ms:.1} ms, id {id}", wire_name(tier)))
+}

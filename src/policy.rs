@@ -1,1 +1,0 @@
-//! Turns findings and scores into an outcome. Pure: no I/O.
