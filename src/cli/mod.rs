@@ -3,7 +3,10 @@
 mod approve;
 mod check;
 mod config;
+mod doctor;
 mod eval;
+mod hook;
+mod install;
 mod log;
 mod serve;
 
@@ -30,6 +33,14 @@ struct Cli {
 enum Command {
     /// Audit one shell command; exits 0 for allow, 2 for block, 3 for rewrite
     Check(check::Args),
+    /// Wire Sluice into the agents on this machine, and fetch the model
+    Install(install::Args),
+    /// Take Sluice out of the agents' settings
+    Uninstall(install::Targets),
+    /// Prove that the installed hooks bite
+    Doctor(doctor::Args),
+    /// Answer one hook payload; this is what an agent runs
+    Hook(hook::Args),
     /// Run the server, on loopback and a Unix socket
     Serve(serve::Args),
     /// End the server
@@ -100,6 +111,10 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let home = Home::locate(cli.home)?;
     match cli.command {
         Command::Check(args) => check::run(&args, &home),
+        Command::Install(args) => install::install(&args, &home),
+        Command::Uninstall(targets) => install::uninstall(&targets, &home),
+        Command::Doctor(args) => doctor::run(&args, &home),
+        Command::Hook(args) => hook::run(&args, &home),
         Command::Serve(args) => serve::run(&args, &home),
         Command::Stop => serve::stop(&home),
         Command::Open(args) => serve::open(&args, &home),

@@ -71,32 +71,24 @@ pub trait Adapter: Sync {
 
 impl Ruling {
     pub fn of(verdict: &Verdict) -> Self {
-        let Verdict { reason, id, .. } = verdict;
-        let told = |text: String| match &verdict.degraded {
-            Some(cause) => format!("{text} (Judged on rules alone: {cause}.)"),
-            None => text,
+        let explain = |what: &str| match &verdict.degraded {
+            Some(cause) => format!("{what} (Judged on rules alone: {cause}.)"),
+            None => what.into(),
         };
+        let because = |done: &str| explain(&format!("Sluice {done} this. {}", verdict.reason));
         match (verdict.decision, &verdict.rewritten, &verdict.warning) {
             (Decision::Allow, _, None) => Self::Pass,
-            (Decision::Allow, _, Some(warning)) => Self::Warn(told(format!("Sluice: {warning}"))),
-            (Decision::Rewrite, Some(content), _) => Self::Replace {
-                content: content.clone(),
-                note: format!("Sluice changed this: {reason}"),
-            },
-            _ if verdict.hard => Self::Deny(format!(
-                "Sluice blocked this: {reason} Do not try it another way. It cannot be approved; \
-                 the owner can see why with `sluice log {id}`."
-            )),
-            _ => {
-                let remedy = format!(
-                    "Do not try it another way. If it is needed, ask the owner, who can allow it \
-                     with `sluice approve {id}`."
-                );
-                match verdict.escalate {
-                    true => Self::Hold(told(format!("Sluice held this: {reason} {remedy}"))),
-                    false => Self::Deny(told(format!("Sluice blocked this: {reason} {remedy}"))),
-                }
+            (Decision::Allow, _, Some(warning)) => Self::Warn(explain(warning)),
+            (Decision::Rewrite, Some(content), warning) => {
+                // Most harnesses have no room for a note beside a replaced result.
+                let content = match (content, warning) {
+                    (Value::String(text), Some(warning)) => format!("{text}\n[{warning}]").into(),
+                    _ => content.clone(),
+                };
+                Self::Replace { content, note: because("changed") }
             }
+            _ if verdict.escalate && !verdict.hard => Self::Hold(because("stopped")),
+            _ => Self::Deny(because("blocked")),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
@@ -15,9 +15,6 @@ use crate::budget::Budget;
 use crate::flow::{Content, Flow, MAX_PAYLOAD};
 use crate::pipeline::Pipeline;
 use crate::verdict::Verdict;
-
-/// The working folder of a payload that names none, so that nothing real counts as its project.
-const NO_PROJECT: &str = "/nonexistent";
 
 const REST_WITHHELD: &str = "[Sluice withheld the rest of this result: this harness shows it only \
     the start, and it could not clear the rest. Ask for a smaller part, or save it to a file and \
@@ -69,7 +66,8 @@ impl Exchange<'_> {
         }
         let keep_rest = match Action::of(&tool, input) {
             Action::Read { path } => {
-                let whole = read_text(&self.cwd().join(path)).map(|it| format!("{shown}\n{it}"));
+                let whole =
+                    read_text(&self.payload.folder().join(path)).map(|it| format!("{shown}\n{it}"));
                 if let Some(whole) = whole
                     && self.screen(&tool, input, whole)? == Ruling::Pass
                 {
@@ -85,7 +83,9 @@ impl Exchange<'_> {
             note: REST_WITHHELD.into(),
         };
         Ok(match self.screen(&tool, input, shown.clone())? {
-            Ruling::Pass if keep_rest || self.pipeline.config.observe => Ruling::Pass,
+            Ruling::Pass if keep_rest || self.pipeline.config.observes(&self.payload.folder()) => {
+                Ruling::Pass
+            }
             Ruling::Pass => start_only(&shown),
             Ruling::Warn(warning) => start_only(&format!("{shown}\n[{warning}]")),
             Ruling::Replace { content, .. } => start_only(content.as_str().unwrap_or_default()),
@@ -106,17 +106,12 @@ impl Exchange<'_> {
         tool.context("the payload has no tool_name")
     }
 
-    fn cwd(&self) -> PathBuf {
-        let cwd = self.payload.cwd.clone().filter(|cwd| cwd.is_absolute());
-        cwd.unwrap_or_else(|| NO_PROJECT.into())
-    }
-
     fn flow(&self, content: Content) -> anyhow::Result<Flow> {
         Ok(Flow {
             session: self.payload.session_id.clone(),
             harness: Some(self.adapter.name().into()),
             subagent: self.payload.is_subagent(),
-            ..Flow::new(content, self.cwd(), owner::home_folder(&self.pipeline.home)?)
+            ..Flow::new(content, self.payload.folder(), owner::home_folder(&self.pipeline.home)?)
         })
     }
 }

@@ -7,9 +7,11 @@ mod codex;
 mod exchange;
 mod gemini_cli;
 mod kimi_code;
+pub mod nesting;
 mod output;
 pub mod owner;
 mod payload;
+pub mod setup;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -47,9 +49,11 @@ pub fn answer(pipeline: &Pipeline, harness: Harness, payload: &[u8], budget: &Bu
         let ruling = Exchange { pipeline, adapter, payload: &payload, budget }.rule(stage)?;
         Ok(adapter.reply(stage, ruling, &payload).to_string())
     });
-    reply.unwrap_or_else(|error| match pipeline.config.observe {
-        true => NO_OBJECTION.into(),
-        false => refuse(harness, payload, &format!("{error:#}")),
+    reply.unwrap_or_else(|error| {
+        match pipeline.config.observes(&Payload::parse(payload).unwrap_or_default().folder()) {
+            true => NO_OBJECTION.into(),
+            false => refuse(harness, payload, &format!("{error:#}")),
+        }
     })
 }
 
@@ -58,6 +62,11 @@ pub fn refuse(harness: Harness, payload: &[u8], cause: &str) -> String {
     let Some(stage) = harness.stage(payload) else { return NO_OBJECTION.into() };
     let payload = Payload::parse(payload).unwrap_or_default();
     harness.adapter().reply(stage, Ruling::unaudited(cause), &payload).to_string()
+}
+
+/// The reply to the start of a session that shows the owner `text`.
+pub fn notice(text: &str) -> String {
+    serde_json::json!({ "systemMessage": text }).to_string()
 }
 
 /// Turns a panic into an error, since a hook that dies lets the tool run.

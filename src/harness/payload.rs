@@ -10,6 +10,9 @@ use serde_json::Value;
 
 use crate::flow::MAX_PAYLOAD;
 
+/// The working folder of a payload that names none, so that nothing real counts as its project.
+const NO_PROJECT: &str = "/nonexistent";
+
 /// The fields that Sluice reads, of any harness and event.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -34,6 +37,10 @@ impl Payload {
         let payload: Self = from_json(bytes).context("the payload is not a hook's JSON")?;
         ensure!(payload.hook_event_name.is_some(), "the payload has no hook_event_name");
         Ok(payload)
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.cwd.clone().filter(|cwd| cwd.is_absolute()).unwrap_or_else(|| NO_PROJECT.into())
     }
 
     pub fn is_subagent(&self) -> bool {

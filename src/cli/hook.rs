@@ -1,0 +1,133 @@
+//! `sluice hook`: a thin client of the server, which answers on rules when the server does not.
+//!
+//! A harness runs the tool if its hook dies, hangs or exits with an error, so this always prints a
+//! reply and exits with 0.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use crate::budget::Budget;
+use crate::config::{Config, Home};
+use crate::flow::MAX_PAYLOAD;
+use crate::harness::owner::Environment;
+use crate::harness::{self, Harness, NO_OBJECTION, Stage, nesting, setup};
+use crate::pipeline::Pipeline;
+use crate::server::client::{self, ClientError};
+
+const INPUT_TIME: Duration = Duration::from_secs(5);
+const SERVER_TIME: Duration = Duration::from_secs(8);
+const RULES_TIME: Duration = Duration::from_secs(8);
+/// For a server that has already failed to answer once.
+const PROBE_TIME: Duration = Duration::from_millis(200);
+
+const _: () = assert!(
+    INPUT_TIME.as_secs() + SERVER_TIME.as_secs() + RULES_TIME.as_secs() < setup::TIMEOUT_SECONDS
+);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The harness that sends the payload on standard input
+    harness: Harness,
+}
+
+pub fn run(args: &Args, home: &Home) -> anyhow::Result<ExitCode> {
+    let reply = match within(INPUT_TIME, read_payload) {
+        Some(Ok(payload)) => reply(home, args.harness, Arc::new(payload)),
+        _ => harness::refuse(args.harness, b"", "the payload did not arrive"),
+    };
+    writeln!(io::stdout(), "{reply}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Keeps one byte past the limit, and drains the rest: a harness takes a broken pipe for a failure.
+fn read_payload() -> io::Result<Vec<u8>> {
+    let mut payload = Vec::new();
+    io::stdin().take(MAX_PAYLOAD as u64 + 1).read_to_end(&mut payload)?;
+    if payload.len() > MAX_PAYLOAD {
+        io::copy(&mut io::stdin(), &mut io::sink())?;
+    }
+    Ok(payload)
+}
+
+fn reply(home: &Home, harness: Harness, payload: Arc<Vec<u8>>) -> String {
+    let Some(stage) = harness.stage(&payload) else { return NO_OBJECTION.into() };
+    if matches!(stage, Stage::Start | Stage::Prompt)
+        && nesting::enter(home)
+        && stage == Stage::Prompt
+    {
+        return NO_OBJECTION.into();
+    }
+    let fault = match ask_server(home, harness, &payload) {
+        Ok(reply) => return reply,
+        Err(fault) => fault,
+    };
+    let reply = within(RULES_TIME, {
+        let (home, payload) = (home.clone(), payload.clone());
+        move || on_rules(&home, harness, stage, &payload)
+    });
+    // Afterwards, so that a new server finds this flow on the trail and does not compete with it.
+    if matches!(fault, ClientError::NotRunning | ClientError::OtherVersion)
+        && let Err(error) = start_server(home)
+    {
+        let _ = writeln!(io::stderr(), "sluice: cannot start the server: {error}");
+    }
+    reply.unwrap_or_else(|| harness::refuse(harness, &payload, "the audit crashed or was too slow"))
+}
+
+/// A frozen server makes one hook wait. It leaves a mark, and later ones only knock.
+fn ask_server(home: &Home, harness: Harness, payload: &[u8]) -> Result<String, ClientError> {
+    let mark = home.dir.join("unresponsive");
+    if mark.exists() {
+        if let Err(ClientError::TimedOut) = client::get_json::<()>(home, "/healthz", PROBE_TIME) {
+            return Err(ClientError::TimedOut);
+        }
+        let _ = fs::remove_file(&mark);
+    }
+    let reply = client::post(home, &format!("/v1/hooks/{harness}"), payload, SERVER_TIME);
+    if let Err(ClientError::TimedOut) = reply {
+        let _ = fs::write(mark, "");
+    }
+    Ok(String::from_utf8_lossy(&reply?).into_owned())
+}
+
+/// Broken settings give way to the defaults, which are the strictest, and the owner is told.
+fn on_rules(home: &Home, harness: Harness, stage: Stage, payload: &[u8]) -> String {
+    let (config, fault) = match Config::load(home) {
+        Ok(config) => (config, None),
+        Err(error) => (Config::default(), Some(error)),
+    };
+    let reply = match Pipeline::open(home, &config) {
+        Ok(pipeline) => harness::answer(&pipeline, harness, payload, &Budget::within(RULES_TIME)),
+        Err(error) => harness::refuse(harness, payload, &format!("{error:#}")),
+    };
+    let Some(fault) = fault else { return reply };
+    let notice = format!("Sluice runs on its built-in rules alone: {fault:#}");
+    let _ = writeln!(io::stderr(), "{notice}");
+    if stage == Stage::Start { harness::notice(&notice) } else { reply }
+}
+
+/// Of several that start at once, all but one find the server's lock taken and end.
+fn start_server(home: &Home) -> anyhow::Result<()> {
+    home.create()?;
+    let mut server = Command::new(std::env::current_exe()?);
+    server.arg("--home").arg(&home.dir).args(["serve", "--background"]);
+    server.env_clear().envs(Environment::recorded(home).variables).current_dir("/");
+    // The harness waits for its pipes to close, and signals its hook's whole group.
+    server.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    server.spawn()?;
+    Ok(())
+}
+
+/// `None` if `work` panics or is late. It then ends with the process.
+fn within<T: Send + 'static>(
+    time: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().stack_size(8 << 20).spawn(move || sender.send(work())).ok()?;
+    receiver.recv_timeout(time).ok()
+}
