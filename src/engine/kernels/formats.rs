@@ -48,6 +48,17 @@ macro_rules! for_each_tile {
     }};
 }
 
+/// A loop of at most eight turns, written out. The compiler leaves these rolled, and they run a fifth slower.
+macro_rules! unrolled {
+    ($index:ident < $count:expr => $body:block) => {
+        unrolled!($index < $count => $body; 0 1 2 3 4 5 6 7)
+    };
+    ($index:ident < $count:expr => $body:block; $($turn:literal)*) => {{$(
+        let $index = $turn;
+        if $index < $count $body
+    )*}};
+}
+
 fn interleave(quants: &mut [Bytes], lane: usize, bytes: &[u8]) {
     for (vector, word) in quants.iter_mut().zip(bytes.as_chunks::<4>().0) {
         vector.as_chunks_mut::<4>().0[lane] = *word;
@@ -216,7 +227,7 @@ fn k_tile<S: Simd, W: Weights<S>, const WORDS: usize, const TOKENS: usize>(
     let mut totals = zeros;
     for run in 0..64 / steps {
         let mut partials = zeros;
-        for offset in 0..steps {
+        unrolled!(offset < steps => {
             let step = run * steps + offset;
             let mut quants = zeros[0];
             for strip in 0..S::STRIPS {
@@ -229,7 +240,7 @@ fn k_tile<S: Simd, W: Weights<S>, const WORDS: usize, const TOKENS: usize>(
                         simd.partial_dot(partials[token][strip], quants[strip], input);
                 }
             }
-        }
+        });
         for strip in 0..S::STRIPS {
             let scale = weights[strip].group_scale(simd, run * steps * groups / 64);
             for token in 0..TOKENS {
@@ -294,7 +305,7 @@ fn q8_tile<S: Simd, const TOKENS: usize>(
     for token in 0..TOKENS {
         totals[token] = [simd.signed_start(inputs[token].sum); MAX_STRIPS];
     }
-    for step in 0..8 {
+    unrolled!(step < 8 => {
         for strip in 0..S::STRIPS {
             let quants = simd.load(&strips[strip].quants[step]);
             for token in 0..TOKENS {
@@ -305,7 +316,7 @@ fn q8_tile<S: Simd, const TOKENS: usize>(
                 );
             }
         }
-    }
+    });
     for strip in 0..S::STRIPS {
         for token in 0..TOKENS {
             let product = simd
