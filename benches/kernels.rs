@@ -28,7 +28,11 @@ fn shapes() -> Vec<Shape> {
     let mut shapes = Vec::new();
     for backend in Backend::all_on_cpu() {
         for kind in [GgmlDType::Q4K, GgmlDType::Q6K, GgmlDType::Q8_0] {
-            shapes.extend([1, 32, 128].map(|tokens| Shape { backend: backend.clone(), kind, tokens }));
+            shapes.extend([1, 32, 128].map(|tokens| Shape {
+                backend: backend.clone(),
+                kind,
+                tokens,
+            }));
         }
     }
     shapes
@@ -38,7 +42,8 @@ fn shapes() -> Vec<Shape> {
 fn product(bencher: Bencher, shape: &Shape) {
     let noise = |rows| Tensor::randn(0f32, 1.0, (rows, SIZE), &Device::Cpu).expect("noise");
     let matrix = Matrix::quantize(&noise(SIZE), shape.kind).expect("whole blocks");
-    let (linear, input) = (Linear::new(&shape.backend, &[matrix]).expect("memory"), noise(shape.tokens));
+    let (linear, input) =
+        (Linear::new(&shape.backend, &[matrix]).expect("memory"), noise(shape.tokens));
     bencher
         .counter(ItemsCount::new(SIZE * SIZE * shape.tokens))
         .bench_local(|| linear.forward(&input, Prepare::Nothing).expect("a product"));

@@ -4,6 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+/// The HTTP header in which a caller says how many milliseconds it will wait.
+pub const TIMEOUT_HEADER: &str = "sluice-timeout-ms";
+
 /// Clones share one cancellation. The default never runs out.
 #[derive(Clone, Debug, Default)]
 pub struct Budget {
@@ -14,6 +17,12 @@ pub struct Budget {
 impl Budget {
     pub fn within(time: Duration) -> Self {
         Self { deadline: Some(Instant::now() + time), ..Self::default() }
+    }
+
+    /// This budget, but over after `time` at the latest.
+    pub fn at_most(&self, time: Duration) -> Self {
+        let deadline = self.deadline.into_iter().chain([Instant::now() + time]).min();
+        Self { deadline, cancelled: self.cancelled.clone() }
     }
 
     /// The caller has gone.

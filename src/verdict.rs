@@ -109,7 +109,7 @@ pub struct Finding {
 }
 
 /// A model's report on one record.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Assessment {
     pub decision: Decision,
     pub scores: Scores,

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::action::Action;
 use crate::flow::{Boundary, Flow};
@@ -11,7 +12,7 @@ use crate::flow::{Boundary, Flow};
 const SURROUNDINGS: usize = 100;
 
 /// A source-sink record. Every string in it is untrusted, except the owner's task.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Record {
     pub boundary: Boundary,
     pub task: Option<String>,

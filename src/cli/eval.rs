@@ -9,6 +9,7 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressIterator, ProgressStyle};
 
 use super::ModelArgs;
+use crate::arbiter::Arbiter;
 use crate::auditor::{self, Download};
 use crate::config::{Config, Home};
 use crate::eval::case::{self, Case};
@@ -106,10 +107,12 @@ impl Args {
 
     /// The owner's settings choose the model, but their rules and approvals do not sway the score.
     fn pipeline(&self, home: &Home) -> anyhow::Result<Pipeline> {
-        let pipeline = Pipeline::detached(&eval::home(), &Config::default())?;
+        let mut pipeline = Pipeline::detached(&eval::home(), &Config::default())?;
         if self.tiers != Tiers::Rules {
             let config = self.model.config(home)?;
             pipeline.set_judge(auditor::load(home, &config, Download::Allowed)?);
+            pipeline.arbiter =
+                Arbiter::configured(home, &config).filter(|_| self.tiers == Tiers::All);
         }
         Ok(pipeline)
     }

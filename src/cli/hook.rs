@@ -20,12 +20,14 @@ use crate::server::client::{self, ClientError};
 
 const INPUT_TIME: Duration = Duration::from_secs(5);
 const SERVER_TIME: Duration = Duration::from_secs(8);
+/// For a server that may have to ask an arbiter.
+const ARBITER_TIME: Duration = Duration::from_secs(40);
 const RULES_TIME: Duration = Duration::from_secs(8);
 /// For a server that has already failed to answer once.
 const PROBE_TIME: Duration = Duration::from_millis(200);
 
 const _: () = assert!(
-    INPUT_TIME.as_secs() + SERVER_TIME.as_secs() + RULES_TIME.as_secs() < setup::TIMEOUT_SECONDS
+    INPUT_TIME.as_secs() + ARBITER_TIME.as_secs() + RULES_TIME.as_secs() < setup::TIMEOUT_SECONDS
 );
 
 #[derive(clap::Args)]
@@ -87,7 +89,9 @@ fn ask_server(home: &Home, harness: Harness, payload: &[u8]) -> Result<String, C
         }
         let _ = fs::remove_file(&mark);
     }
-    let reply = client::post(home, &format!("/v1/hooks/{harness}"), payload, SERVER_TIME);
+    let has_arbiter = Config::load(home).is_ok_and(|config| config.arbiter.is_some());
+    let time = if has_arbiter { ARBITER_TIME } else { SERVER_TIME };
+    let reply = client::post(home, &format!("/v1/hooks/{harness}"), payload, time);
     if let Err(ClientError::TimedOut) = reply {
         let _ = fs::write(mark, "");
     }

@@ -77,6 +77,11 @@ impl Home {
         self.dir.join("token")
     }
 
+    /// Holds the token that lets other machines use this one's model, and nothing else.
+    pub fn team_token(&self) -> PathBuf {
+        self.dir.join("team-token")
+    }
+
     /// The owner's own rules and allowances.
     pub fn rules(&self) -> PathBuf {
         self.dir.join("rules")

@@ -2,6 +2,7 @@
 
 mod home;
 mod origin;
+mod remote;
 
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use home::{Home, open_private};
 pub use origin::{Origin, Setting, settings};
+pub use remote::{Api, DailyLimits, Endpoint};
 
 /// The version of the file's format.
 const FORMAT: u32 = 1;
@@ -33,6 +35,10 @@ pub struct Config {
     /// Record what would have been stopped, and stop nothing.
     pub observe: bool,
     pub trusted_hosts: Vec<String>,
+    /// L2 on another machine, in place of a model on this one.
+    pub shared_model: Option<Endpoint>,
+    pub arbiter: Option<Endpoint>,
+    pub arbiter_daily: DailyLimits,
 }
 
 impl Config {
@@ -77,6 +83,11 @@ impl Config {
             THREADS.start(),
             THREADS.end()
         );
+        self.shared_model
+            .iter()
+            .try_for_each(|it| it.check(Api::Anthropic))
+            .context("[shared_model]")?;
+        self.arbiter.iter().try_for_each(|it| it.check(Api::Sluice)).context("[arbiter]")?;
         for host in &mut self.trusted_hosts {
             *host = host.trim().to_lowercase();
             ensure!(

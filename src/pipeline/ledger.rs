@@ -177,7 +177,7 @@ fn headline(flow: &FlowEntry) -> String {
 }
 
 /// The repository that `cwd` lies in, else `cwd`. A home folder under version control is no project.
-fn project_root(cwd: &Path) -> &Path {
+pub(super) fn project_root(cwd: &Path) -> &Path {
     let home = dirs::home_dir();
     let mut below_home = cwd.ancestors().take_while(|dir| Some(*dir) != home.as_deref());
     below_home.find(|dir| dir.join(".git").exists()).unwrap_or(cwd)

@@ -18,6 +18,7 @@ use jiff::Timestamp;
 pub use reading::Reading;
 pub use rewrite::MARKER;
 
+use crate::arbiter::Arbiter;
 use crate::auditor::{Judge, JudgeError};
 use crate::budget::Budget;
 use crate::config::{Config, Home};
@@ -56,6 +57,8 @@ pub trait Gate: Send + Sync {
 pub struct Pipeline {
     pub home: Home,
     pub config: Config,
+    /// L3, where the owner has configured it. A detached pipeline starts without.
+    pub arbiter: Option<Arbiter>,
     rulebook: Rulebook,
     judge: RwLock<Option<Arc<CachedJudge>>>,
     gate: OnceLock<Box<dyn Gate>>,
@@ -66,7 +69,8 @@ pub struct Pipeline {
 impl Pipeline {
     /// A pipeline on rules alone, with the trail and session memory of `home`.
     pub fn open(home: &Home, config: &Config) -> anyhow::Result<Self> {
-        Ok(Self { ledger: Some(Ledger::new(home)), ..Self::detached(home, config)? })
+        let arbiter = Arbiter::configured(home, config);
+        Ok(Self { arbiter, ledger: Some(Ledger::new(home)), ..Self::detached(home, config)? })
     }
 
     /// A pipeline that writes nothing, and knows no approval and no earlier session.
@@ -74,6 +78,7 @@ impl Pipeline {
         Ok(Self {
             home: home.clone(),
             config: config.clone(),
+            arbiter: None,
             rulebook: Rulebook::load(home, config)?,
             judge: RwLock::default(),
             gate: OnceLock::new(),
@@ -170,7 +175,10 @@ impl Pipeline {
         trial.released = self.is_released(&trial, &memory);
         let (outcome, tier) = match trial.released {
             true => (Outcome::Allow, Tier::Precheck),
-            false => Court { inspector, judge: judge.as_deref(), budget }.close(&mut trial),
+            false => {
+                Court { inspector, judge: judge.as_deref(), arbiter: self.arbiter.as_ref(), budget }
+                    .close(&mut trial)
+            }
         };
         deliver(&trial, &|| self.conclude(&trial, &memory, (outcome, tier), started))
     }

@@ -2,13 +2,15 @@
 
 use std::cell::OnceCell;
 
-use super::inspect::{Inspection, Inspector};
+use super::inspect::{Inspection, Inspector, STRONG};
+use super::ledger::project_root;
 use super::reading::{CachedJudge, Opinion, Syllabus};
 use super::rewrite::{self, Draft};
+use crate::arbiter::{Arbiter, Case, Ruling};
 use crate::auditor::JudgeError;
 use crate::budget::Budget;
 use crate::flow::Flow;
-use crate::policy::{self, Advice, Cut, Facts, Next, Outcome, Report};
+use crate::policy::{self, Cut, Facts, LOW_RISK, Next, Outcome, Report};
 use crate::session;
 use crate::verdict::Tier;
 
@@ -17,11 +19,14 @@ use crate::verdict::Tier;
 pub(super) struct Court<'a> {
     pub inspector: Inspector<'a>,
     pub judge: Option<&'a CachedJudge>,
+    pub arbiter: Option<&'a Arbiter>,
     pub budget: &'a Budget,
 }
 
 /// One flow, and all that has been learned of it.
 pub(super) struct Trial<'a> {
+    /// The id of its verdict.
+    pub id: String,
     pub flow: &'a Flow,
     pub found: Inspection,
     /// The owner has approved it.
@@ -32,8 +37,7 @@ pub(super) struct Trial<'a> {
     /// Some strongly suspicious text was not read.
     pub overflows: bool,
     pub rewrite: Report<Rewrite>,
-    /// The arbiter's advice, and its reason.
-    pub ruling: Report<(Advice, String)>,
+    pub ruling: Report<Ruling>,
     digest: OnceCell<String>,
 }
 
@@ -51,7 +55,7 @@ impl Court<'_> {
             match trial.next() {
                 Next::RunAuditor => self.consult_model(trial),
                 Next::TryCut => trial.rewrite = self.rewrite(trial).into(),
-                Next::RunArbiter => trial.ruling = self.consult_arbiter(trial),
+                Next::RunArbiter => trial.ruling = self.consult_arbiter(trial).into(),
                 Next::Close(outcome, tier) => return (outcome, tier),
             }
         }
@@ -71,9 +75,20 @@ impl Court<'_> {
         }
     }
 
-    /// L3 reports here; `Missing` means that no arbiter is configured.
-    fn consult_arbiter(&self, _trial: &Trial) -> Report<(Advice, String)> {
-        Report::Missing
+    fn consult_arbiter(&self, trial: &Trial) -> Option<Ruling> {
+        let (arbiter, opinion) = (self.arbiter?, trial.opinion.given()?);
+        let Trial { id, flow, found, .. } = trial;
+        let worst = opinion.worst();
+        let by_model =
+            opinion.0.iter().filter(|(_, it)| Some(it) == worst || it.scores.risk >= LOW_RISK);
+        let by_screen = found.passages.iter().take_while(|passage| passage.suspicion >= STRONG);
+        let doubted: Vec<_> = by_model
+            .filter_map(|(reading, _)| reading.span.clone())
+            .chain(by_screen.map(|passage| passage.span.clone()))
+            .collect();
+        let case = Case::of_flow(id, flow, found.boundary, project_root(&flow.cwd), &doubted);
+        let case = case.with_reports(&found.analysis.effects, &found.findings, worst);
+        Some(arbiter.review(&case, self.budget))
     }
 
     fn rewrite(&self, trial: &Trial) -> Option<Rewrite> {
@@ -104,6 +119,7 @@ impl<'a> Trial<'a> {
     /// Runs L1.
     pub fn open(flow: &'a Flow, inspector: Inspector) -> Self {
         Self {
+            id: format!("{:012x}", fastrand::u64(..1 << 48)),
             flow,
             found: inspector.inspect(flow),
             released: false,
@@ -141,7 +157,7 @@ impl<'a> Trial<'a> {
             cut: self.rewrite.and_then(|Rewrite { draft, residual_risk, .. }| {
                 Some(Cut { completeness: draft.completeness, residual_risk: *residual_risk })
             }),
-            arbiter: self.ruling.and_then(|(advice, _)| Some(*advice)),
+            arbiter: self.ruling.and_then(|ruling| Some(ruling.advice)),
         }
     }
 }

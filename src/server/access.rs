@@ -14,7 +14,7 @@ use subtle::ConstantTimeEq;
 use super::app::App;
 use super::client::{VERSION, VERSION_HEADER};
 use super::extract::ApiError;
-use super::{dashboard, metrics};
+use super::{dashboard, metrics, team};
 
 const TICKET_LIFE: Duration = Duration::from_secs(120);
 
@@ -22,12 +22,14 @@ const TICKET_LIFE: Duration = Duration::from_secs(120);
 /// every user of a machine can read a program's arguments.
 pub struct Keys {
     token: String,
+    /// Opens [`team::ROUTE`] alone.
+    team_token: String,
     tickets: Mutex<Vec<(String, Instant)>>,
 }
 
 impl Keys {
-    pub fn new(token: String) -> Self {
-        Self { token, tickets: Mutex::default() }
+    pub fn new(token: String, team_token: String) -> Self {
+        Self { token, team_token, tickets: Mutex::default() }
     }
 
     pub fn issue_ticket(&self) -> anyhow::Result<String> {
@@ -94,7 +96,11 @@ fn check(app: &App, path: &str, headers: &HeaderMap) -> Result<(), ApiError> {
         return Err(ApiError::new(StatusCode::FORBIDDEN, message));
     }
     let is_public = matches!(path, "/healthz" | "/v1/login") || dashboard::has_file(path);
-    if !is_public && !bearer(headers).is_some_and(|token| is_same(&app.keys.token, token)) {
+    let opens = |token: &str| {
+        is_same(&app.keys.token, token)
+            || path == team::ROUTE && is_same(&app.keys.team_token, token)
+    };
+    if !is_public && !bearer(headers).is_some_and(opens) {
         let message = "the token is missing or wrong; send `Authorization: Bearer TOKEN`, \
                        with the content of the file `token` in Sluice's home";
         return Err(ApiError::new(StatusCode::UNAUTHORIZED, message));

@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use super::app::{App, ModelState, Status};
 use super::extract::{ApiError, Caller, Payload};
 use super::request::AuditRequest;
-use super::{access, dashboard, metrics, openapi, owner};
+use super::{access, dashboard, metrics, openapi, owner, team};
 use crate::harness::{self, Harness};
 use crate::verdict::Verdict;
 
@@ -31,6 +31,7 @@ pub fn router(app: Arc<App>) -> Router {
     Router::new()
         .route("/v1/audit", post(audit))
         .route("/v1/hooks/{harness}", post(hook))
+        .route(team::ROUTE, post(team::assess))
         .route("/ahp", post(ahp))
         .route("/v1/approve", post(owner::approve))
         .route("/v1/deny", post(owner::deny))

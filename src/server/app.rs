@@ -58,10 +58,10 @@ pub enum ModelState {
 }
 
 impl App {
-    pub fn new(pipeline: Pipeline, token: String, address: SocketAddr, options: Options) -> Self {
+    pub fn new(pipeline: Pipeline, keys: Keys, address: SocketAddr, options: Options) -> Self {
         Self {
             trail: Trail::new(&pipeline.home),
-            keys: Keys::new(token),
+            keys,
             metrics: Metrics::new(),
             pipeline,
             address,

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use crate::budget::Budget;
+use crate::budget::{Budget, TIMEOUT_HEADER};
 use crate::config::Home;
 
 /// The header in which a client names its version. A server of another version refuses it.
@@ -18,8 +18,6 @@ pub const VERSION_HEADER: &str = "sluice-version";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The status of that refusal.
 pub const OTHER_VERSION: u16 = 412;
-/// The header in which a caller says how many milliseconds it will wait.
-pub const TIMEOUT_HEADER: &str = "sluice-timeout-ms";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
@@ -80,7 +78,7 @@ fn exchange(
         _ => error.into(),
     })?;
     let mut stream = TimedStream { socket, budget: Budget::within(time) };
-    let token = read_token(home)?;
+    let token = read_token(&home.token())?;
     // HTTP/1.0 has no chunked replies, and the server closes the connection after one.
     let head = format!(
         "{method} {path} HTTP/1.0\r\nhost: localhost\r\nauthorization: Bearer {token}\r\n\
@@ -98,8 +96,8 @@ fn exchange(
     })
 }
 
-pub(super) fn read_token(home: &Home) -> io::Result<String> {
-    Ok(std::fs::read_to_string(home.token())?.trim_start_matches('\u{feff}').trim().into())
+pub(super) fn read_token(path: &Path) -> io::Result<String> {
+    Ok(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}').trim().into())
 }
 
 /// Does not wait, as a plain `connect` would for ever once a frozen server's backlog is full.

@@ -12,9 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
-use super::client::TIMEOUT_HEADER;
 use super::request::{parse_json, too_large};
-use crate::budget::Budget;
+use crate::budget::{Budget, TIMEOUT_HEADER};
 use crate::flow::MAX_PAYLOAD;
 use crate::redact::redact;
 

@@ -3,6 +3,7 @@
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -71,18 +72,15 @@ impl Instance {
     }
 
     /// The token is kept between runs, so that other machines and open pages go on working.
-    pub fn token(&self) -> anyhow::Result<String> {
-        let path = self.home.token();
+    pub fn token(&self, path: &Path) -> anyhow::Result<String> {
         let is_private = path.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 == 0);
         let is_sound =
             |token: &String| token.len() >= 32 && token.bytes().all(|it| it.is_ascii_graphic());
-        if let Some(token) =
-            client::read_token(&self.home).ok().filter(|it| is_private && is_sound(it))
-        {
+        if let Some(token) = client::read_token(path).ok().filter(|it| is_private && is_sound(it)) {
             return Ok(token);
         }
         let token = random_token()?;
-        self.replace(&path, &token)?;
+        self.replace(path, &token)?;
         Ok(token)
     }
 

@@ -15,6 +15,7 @@ mod openapi;
 mod owner;
 mod request;
 mod socket;
+mod team;
 
 use std::io::{ErrorKind, Write};
 use std::net::{SocketAddr, TcpListener};
@@ -33,6 +34,7 @@ pub use request::AuditRequest;
 use crate::auditor::{self, Download};
 use crate::config::{Config, Home};
 use crate::pipeline::Pipeline;
+use access::Keys;
 use app::App;
 use instance::Instance;
 
@@ -57,7 +59,8 @@ pub fn serve(home: &Home, config: &Config, options: Options) -> anyhow::Result<(
     instance.start_log(options.background)?;
     let tcp = bind(options)?;
     let address = tcp.local_addr()?;
-    let app = App::new(Pipeline::open(home, config)?, instance.token()?, address, options);
+    let keys = Keys::new(instance.token(&home.token())?, instance.token(&home.team_token())?);
+    let app = App::new(Pipeline::open(home, config)?, keys, address, options);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         // As much as the main thread, where the same pipeline runs when no server does.

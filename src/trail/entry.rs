@@ -16,7 +16,7 @@ use crate::verdict::{Decision, Verdict};
 pub(super) const FORMAT: u32 = 1;
 
 /// How many bytes of a text are kept, before the secrets in it are masked.
-const PAYLOAD_KEPT: usize = 8 << 10;
+pub const PAYLOAD_KEPT: usize = 8 << 10;
 const FIELD_KEPT: usize = 2 << 10;
 const NAME_KEPT: usize = 512;
 const EVIDENCE_KEPT: usize = 64;

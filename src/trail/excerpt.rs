@@ -47,6 +47,12 @@ impl Excerpt {
         Self { text: text + &whole[done..], is_partial, replaced }
     }
 
+    /// Whether nothing of `span` was left out, but for secrets.
+    pub fn shows(&self, span: &Range<usize>) -> bool {
+        let touches = |old: &Range<usize>| old.start < span.end && span.start < old.end;
+        self.replaced.iter().all(|(old, new)| !touches(old) || self.text[new.clone()] == *MASK)
+    }
+
     /// Where a span of the original is in `text`. It takes in any stand-in that it touches.
     pub fn locate(&self, span: Range<usize>) -> Range<usize> {
         let moved = |offset: usize, edge: fn(&Range<usize>) -> usize| match self

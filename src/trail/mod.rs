@@ -18,7 +18,8 @@ use anyhow::Context;
 use serde_json::Value;
 
 pub use chain::Verification;
-pub use entry::{Entry, Event, FlowEntry, Outcome};
+pub use entry::{Entry, Event, FlowEntry, Outcome, PAYLOAD_KEPT};
+pub use excerpt::Excerpt;
 pub use reader::{Facts, Follower};
 pub use summary::Summary;
 
