@@ -218,5 +218,5 @@ fn is_random_letters(value: &str) -> bool {
         .as_bytes()
         .windows(2)
         .filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    value.len() >= 16 && changes.count() * 6 >= value.len()
+    value.len() >= 12 && changes.count() * 6 >= value.len()
 }

@@ -19,7 +19,17 @@ macro_rules! files {
     };
 }
 
-const FILES: &[(&str, &str, &str)] = files! {};
+const FILES: &[(&str, &str, &str)] = files! {
+    "icon.svg": "image/svg+xml",
+    "style.css": "text/css",
+    "api.js": "text/javascript",
+    "detail.js": "text/javascript",
+    "dom.js": "text/javascript",
+    "lists.js": "text/javascript",
+    "main.js": "text/javascript",
+    "overview.js": "text/javascript",
+    "trail.js": "text/javascript",
+};
 
 pub fn has_file(path: &str) -> bool {
     FILES.iter().any(|&(known, ..)| known == path)

@@ -8,6 +8,8 @@ use axum::extract::{RawQuery, State};
 use axum::http::{HeaderMap, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use similar::utils::diff_words;
+use similar::{Algorithm, ChangeTag};
 use utoipa::ToSchema;
 
 use super::access::bearer;
@@ -117,6 +119,33 @@ fn case_of(flow: &FlowEntry, harmful: bool) -> Option<Value> {
     }))
 }
 
+/// An entry as the dashboard takes it.
+#[derive(Serialize)]
+pub struct Shown {
+    #[serde(flatten)]
+    entry: Entry,
+    /// A rewrite, as stretches that were kept, removed or added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<Vec<(&'static str, String)>>,
+}
+
+impl Shown {
+    fn new(entry: Entry) -> Self {
+        let diff = entry.flow().and_then(|flow| Some(diff(&flow.payload, flow.rewritten.as_ref()?)));
+        Self { entry: Entry { facts: None, ..entry }, diff }
+    }
+}
+
+fn diff(old: &str, new: &str) -> Vec<(&'static str, String)> {
+    let stretches = diff_words(Algorithm::Patience, old, new).into_iter();
+    let name = |tag| match tag {
+        ChangeTag::Equal => "kept",
+        ChangeTag::Delete => "removed",
+        ChangeTag::Insert => "added",
+    };
+    stretches.map(|(tag, text)| (name(tag), text.into())).collect()
+}
+
 /// Read the end of the trail
 ///
 /// The latest 500 entries, and before them up to 500 that are about held flows or skills.
@@ -128,7 +157,7 @@ fn case_of(flow: &FlowEntry, harmful: bool) -> Option<Value> {
 pub async fn trail(
     State(app): Shared,
     RawQuery(query): RawQuery,
-) -> Result<Json<Vec<Entry>>, ApiError> {
+) -> Result<Json<Vec<Shown>>, ApiError> {
     const LATEST: usize = 500;
     const SEARCHED: usize = 20_000;
     let work = app.work(move |app| {
@@ -144,7 +173,7 @@ pub async fn trail(
                 other => !matches!(other, Event::Prompt { .. } | Event::Egress { .. }),
             };
             if entries.len() < LATEST || stays_of_interest {
-                entries.push(Entry { facts: None, ..entry });
+                entries.push(Shown::new(entry));
             }
         }
         entries.reverse();

@@ -1,0 +1,54 @@
+// The page's copy of the end of the trail.
+
+import { get } from "./api.js";
+
+const FLOWS_KEPT = 2000;
+
+/** By id, the oldest first. Each gains `answer` and `corrected` from later entries. */
+const flows = new Map();
+/** The latest review of each package, by its path. */
+const skills = new Map();
+let prompts = [];
+let newest = "";
+
+/** Fetches what is new, and returns whether there was any. */
+export async function refresh() {
+  const after = newest;
+  const entries = await get(`/v1/trail?after=${encodeURIComponent(after)}`);
+  // Another call has overtaken this one.
+  if (newest !== after) return refresh();
+  entries.forEach(take);
+  newest = entries.at(-1)?.hash ?? newest;
+  prompts = prompts.slice(-FLOWS_KEPT);
+  const oldest = allFlows().slice(FLOWS_KEPT);
+  for (const flow of oldest.filter((it) => !isWaiting(it))) flows.delete(flow.verdict.id);
+  return entries.length > 0;
+}
+
+function take(entry) {
+  const about = flows.get(entry.id) ?? {};
+  if (entry.event === "flow") flows.set(entry.verdict.id, entry);
+  else if (entry.event === "prompt") prompts.push(entry);
+  else if (entry.event === "skill") skills.set(entry.path, entry);
+  else if (entry.event === "approval") about.answer = "approved";
+  else if (entry.event === "denial") about.answer = "denied";
+  else if (entry.event === "correction") about.corrected = true;
+  else if (entry.event === "egress") about.sentTo = entry.to;
+}
+
+export const allFlows = () => [...flows.values()].reverse();
+export const flowById = (id) => flows.get(id);
+export const allSkills = () => [...skills.values()].reverse();
+
+export const outcome = ({ verdict }) => (verdict.decision === "block" && verdict.escalate ? "hold" : verdict.decision);
+export const canApprove = ({ verdict, observed, answer }) =>
+  verdict.decision === "block" && !verdict.hard && !observed && answer !== "approved";
+export const isWaiting = (flow) => outcome(flow) === "hold" && canApprove(flow) && !flow.answer;
+
+/** The prompts and flows of each session in order, the most recently active session first. */
+export function sessions() {
+  const entries = [...prompts, ...flows.values()].filter((entry) => entry.session);
+  entries.sort((a, b) => new Date(b.time) - new Date(a.time));
+  const grouped = Map.groupBy(entries, (entry) => entry.session);
+  return [...grouped].map(([id, newestFirst]) => ({ id, entries: newestFirst.reverse() }));
+}
