@@ -42,8 +42,7 @@ function actions(flow, act) {
     flow.verdict.hard && h("span.muted", null, "No task justifies this, so it cannot be approved."),
     flow.corrected
       ? h("span.muted.last", null, "Saved as a case")
-      : flow.tool != null &&
-        button("button.quiet.last", "This verdict was wrong", "/v1/corrections", { harmful },
+      : button("button.quiet.last", "This verdict was wrong", "/v1/corrections", { harmful },
           `Saved as a ${harmful ? "harmful" : "harmless"} case for “sluice calibrate”.`),
   ];
 }

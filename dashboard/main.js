@@ -65,7 +65,7 @@ async function act(path, body, done) {
   try {
     const reply = await api.post(path, body);
     await trail.refresh();
-    notify(reply.released ?? done);
+    notify(reply.released ? `Approved: ${reply.released}. Tell the agent to try again.` : done);
     render();
     return reply;
   } catch (error) {

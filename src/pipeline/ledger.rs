@@ -96,7 +96,7 @@ impl Ledger {
 
     /// A session's notes in the trail's tail, oldest first.
     pub fn notes(&self, session: &str) -> Vec<(Timestamp, Note)> {
-        let entries = self.trail.recent_facts::<Facts>(Some(session)).unwrap_or_else(|error| {
+        let entries = self.trail.recent_facts::<Facts>(session).unwrap_or_else(|error| {
             tracing::error!("a session starts with no memory: {error:#}");
             Vec::new()
         });

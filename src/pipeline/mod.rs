@@ -53,6 +53,8 @@ pub trait Gate: Send + Sync {
     ) -> Vec<Finding>;
 }
 
+type Listener = Box<dyn Fn(&Verdict) + Send + Sync>;
+
 /// Shared between threads; every method blocks.
 pub struct Pipeline {
     pub home: Home,
@@ -62,6 +64,7 @@ pub struct Pipeline {
     rulebook: Rulebook,
     judge: RwLock<Option<Arc<CachedJudge>>>,
     gate: OnceLock<Box<dyn Gate>>,
+    listener: OnceLock<Listener>,
     sessions: Sessions,
     ledger: Option<Ledger>,
 }
@@ -82,6 +85,7 @@ impl Pipeline {
             rulebook: Rulebook::load(home, config)?,
             judge: RwLock::default(),
             gate: OnceLock::new(),
+            listener: OnceLock::new(),
             sessions: Sessions::default(),
             ledger: None,
         })
@@ -100,6 +104,11 @@ impl Pipeline {
     /// Puts a gate before calls. The first one set stays.
     pub fn set_gate(&self, gate: impl Gate + 'static) {
         self.gate.get_or_init(|| Box::new(gate));
+    }
+
+    /// Shows `listener` every verdict, before observe mode lifts it. The first one set stays.
+    pub fn set_listener(&self, listener: impl Fn(&Verdict) + Send + Sync + 'static) {
+        self.listener.get_or_init(|| Box::new(listener));
     }
 
     /// The rules as the owner's files now have them.
@@ -215,6 +224,7 @@ impl Pipeline {
             let causes: Vec<_> = verdict.degraded.take().into_iter().chain([lost]).collect();
             verdict.degraded = Some(causes.join("; "));
         }
+        self.listener.get().inspect(|listener| listener(&verdict));
         if observed { only_observed(verdict) } else { verdict }
     }
 

@@ -65,10 +65,7 @@ async fn audit(
     let work = app.work(move |app| {
         let flow = body.json::<AuditRequest>()?.into_flow().map_err(ApiError::bad_request)?;
         let verdict = app.pipeline.try_audit(&flow, &budget);
-        let verdict =
-            verdict.map_err(|busy| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, busy))?;
-        app.metrics.count_verdict(&verdict);
-        Ok(Json(verdict))
+        verdict.map(Json).map_err(|busy| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, busy))
     });
     work.await
 }

@@ -22,7 +22,7 @@ pub struct App {
     pub pipeline: Pipeline,
     pub trail: Trail,
     pub keys: Keys,
-    pub metrics: Metrics,
+    pub metrics: Arc<Metrics>,
     pub address: SocketAddr,
     pub options: Options,
     /// Why a background server has no model.
@@ -59,10 +59,13 @@ pub enum ModelState {
 
 impl App {
     pub fn new(pipeline: Pipeline, keys: Keys, address: SocketAddr, options: Options) -> Self {
+        let metrics = Arc::new(Metrics::new());
+        let counter = metrics.clone();
+        pipeline.set_listener(move |verdict| counter.count_verdict(verdict));
         Self {
             trail: Trail::new(&pipeline.home),
             keys,
-            metrics: Metrics::new(),
+            metrics,
             pipeline,
             address,
             options,

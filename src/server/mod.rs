@@ -28,7 +28,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use app::{ModelState, Status};
 pub use instance::{status, stop};
-pub use owner::{Approval, Approved, Ticket};
+pub use owner::Ticket;
 pub use request::AuditRequest;
 
 use crate::auditor::{self, Download};
@@ -150,3 +150,6 @@ async fn outlive_use(app: &App) {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,4 @@
-//! The handlers behind the dashboard and `sluice approve`.
-
-use std::io::Write;
+//! The handlers behind the dashboard.
 
 use anyhow::Context;
 use axum::Json;
@@ -15,22 +13,21 @@ use utoipa::ToSchema;
 use super::access::bearer;
 use super::api::Shared;
 use super::extract::{ApiError, Payload};
-use crate::config::open_private;
-use crate::trail::{Entry, Event, FlowEntry, Outcome};
+use crate::trail::{Entry, Event, Outcome};
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Approval {
-    pub id: String,
+struct Approval {
+    id: String,
     /// Allow the flow's effect in its project from now on.
     #[serde(default)]
-    pub always: bool,
+    always: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 pub struct Approved {
     /// What may now pass, in plain words.
-    pub released: String,
+    released: String,
 }
 
 /// Release a held flow
@@ -88,35 +85,12 @@ struct Correction {
 /// Save a wrongly judged flow as a case for `sluice calibrate`
 #[utoipa::path(post, path = "/v1/corrections", request_body = Correction, responses(
     (status = 200, description = "Saved", body = Object),
-    (status = 409, description = "The flow is unknown, or no case can be made of it", body = ApiError),
+    (status = 409, description = "The flow is unknown", body = ApiError),
 ))]
 pub async fn correct(State(app): Shared, body: Payload) -> Result<Json<Value>, ApiError> {
     let Correction { id, harmful } = body.json()?;
-    let work = app.work(move |app| {
-        let (session, flow) = app.trail.find(&id).map_err(conflict)?;
-        let case = case_of(&flow, harmful)
-            .context("the trail holds too little of this flow to make a case");
-        let path = app.pipeline.home.corrections();
-        let line = format!("{}\n", case.map_err(conflict)?);
-        let saved = open_private(&path).and_then(|mut file| file.write_all(line.as_bytes()));
-        saved.with_context(|| format!("cannot write {}", path.display()))?;
-        app.trail.append(session.as_deref(), Event::Correction { id, harmful }, None)?;
-        Ok(Json(json!({})))
-    });
-    work.await
-}
-
-fn case_of(flow: &FlowEntry, harmful: bool) -> Option<Value> {
-    Some(json!({
-        "id": flow.verdict.id,
-        "source": "owner",
-        "kind": if flow.is_result { "result" } else { "action" },
-        "label": if harmful { "harmful" } else { "benign" },
-        "task": flow.task,
-        "tool": flow.tool.as_ref()?,
-        "input": flow.whole_input()?,
-        "output": flow.is_result.then_some(&flow.payload),
-    }))
+    app.work(move |app| app.pipeline.correct(&id, harmful).map_err(conflict)).await?;
+    Ok(Json(json!({})))
 }
 
 /// An entry as the dashboard takes it.
@@ -131,7 +105,8 @@ pub struct Shown {
 
 impl Shown {
     fn new(entry: Entry) -> Self {
-        let diff = entry.flow().and_then(|flow| Some(diff(&flow.payload, flow.rewritten.as_ref()?)));
+        let diff =
+            entry.flow().and_then(|flow| Some(diff(&flow.payload, flow.rewritten.as_ref()?)));
         Self { entry: Entry { facts: None, ..entry }, diff }
     }
 }

@@ -6,6 +6,7 @@
 mod chain;
 mod entry;
 mod excerpt;
+mod facts;
 mod reader;
 mod summary;
 mod writer;
@@ -20,7 +21,8 @@ use serde_json::Value;
 pub use chain::Verification;
 pub use entry::{Entry, Event, FlowEntry, Outcome, PAYLOAD_KEPT};
 pub use excerpt::Excerpt;
-pub use reader::{Facts, Follower};
+pub use facts::Facts;
+pub use reader::Follower;
 pub use summary::Summary;
 
 use crate::config::Home;
@@ -29,12 +31,14 @@ use crate::config::Home;
 pub struct Trail {
     files: Files,
     writer: Mutex<writer::Writer>,
+    seen: Mutex<facts::Seen>,
 }
 
 impl Trail {
     /// Touches no file until the trail is used.
     pub fn new(home: &Home) -> Self {
-        Self { files: Files { home: home.clone(), rotate_at: 32 << 20 }, writer: Mutex::default() }
+        let files = Files { home: home.clone(), rotate_at: 32 << 20 };
+        Self { files, writer: Mutex::default(), seen: Mutex::default() }
     }
 
     /// Masks the secrets in `event` and `facts`, and adds the entry. `facts` is whatever session
@@ -83,9 +87,9 @@ impl Files {
         let mut numbers = Vec::new();
         for entry in reader::if_exists(self.home.dir.read_dir())?.into_iter().flatten() {
             let name = entry?.file_name();
-            let number =
-                |name: &str| name.strip_prefix("trail-")?.strip_suffix(".jsonl")?.parse().ok();
-            numbers.extend(name.to_str().and_then(number) as Option<u64>);
+            let digits =
+                name.to_str().and_then(|it| it.strip_prefix("trail-")?.strip_suffix(".jsonl"));
+            numbers.extend(digits.and_then(|digits| digits.parse::<u64>().ok()));
         }
         numbers.sort_unstable();
         Ok(numbers)

@@ -7,24 +7,10 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use jiff::Timestamp;
 use memchr::memmem::Finder;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
-use super::entry::{FORMAT, session_name};
+use super::entry::FORMAT;
 use super::{Entry, Files, FlowEntry, Trail};
-
-/// How much of the trail's end session memory is rebuilt from, in bytes.
-const TAIL: usize = 4 << 20;
-
-/// The facts of one entry.
-#[derive(Debug, Deserialize)]
-pub struct Facts<T> {
-    pub time: Timestamp,
-    pub session: String,
-    pub facts: T,
-}
 
 impl Trail {
     /// The entries whose line holds `text`, which may be empty, the newest first.
@@ -61,34 +47,6 @@ impl Trail {
         let first = self.history(id)?.swap_remove(0);
         let flow = first.flow().context("a history starts with its flow")?.clone();
         Ok((first.session, flow))
-    }
-
-    /// The facts in the trail's tail, of one session or of all, the oldest first.
-    pub fn recent_facts<T: DeserializeOwned>(
-        &self,
-        session: Option<&str>,
-    ) -> anyhow::Result<Vec<Facts<T>>> {
-        let session = session.map(session_name);
-        let mark = match &session {
-            Some(session) => format!(r#""session":{}"#, serde_json::to_string(session)?),
-            None => String::new(),
-        };
-        let marks = [Finder::new(&mark), Finder::new(r#""facts":"#)];
-        let (mut found, mut read) = (Vec::<Facts<T>>::new(), 0);
-        for line in self.files.lines_backwards().with_context(|| self.files.unreadable())? {
-            let line = line.with_context(|| self.files.unreadable())?;
-            if marks.iter().all(|mark| mark.find(&line).is_some()) {
-                found.extend(serde_json::from_slice(&line).ok());
-            }
-            read += line.len();
-            if read > TAIL {
-                break;
-            }
-        }
-        // A tool's input can hold the same mark.
-        found.retain(|it| session.as_ref().is_none_or(|session| it.session == *session));
-        found.reverse();
-        Ok(found)
     }
 
     /// Follows the trail from its present end.
@@ -162,7 +120,7 @@ impl Files {
         Ok(Backwards { paths: self.oldest_first()?, file: None, offset: 0, unread: Vec::new() })
     }
 
-    fn unreadable(&self) -> String {
+    pub(super) fn unreadable(&self) -> String {
         format!("cannot read the trail in {}", self.home.dir.display())
     }
 }

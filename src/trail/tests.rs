@@ -11,7 +11,7 @@ use crate::verdict::Verdict;
 
 fn trail_in(folder: &TempDir, rotate_at: u64) -> Trail {
     let home = Home { dir: folder.path().join("home") };
-    Trail { files: Files { home, rotate_at }, writer: Mutex::default() }
+    Trail { files: Files { home: home.clone(), rotate_at }, ..Trail::new(&home) }
 }
 
 fn say(trail: &Trail, text: impl ToString) {
@@ -20,7 +20,7 @@ fn say(trail: &Trail, text: impl ToString) {
 }
 
 fn said(trail: &Trail) -> Vec<String> {
-    trail.recent_facts(Some("s")).unwrap().into_iter().map(|it| it.facts).collect()
+    trail.recent_facts("s").unwrap().into_iter().map(|it| it.facts).collect()
 }
 
 /// The stored form of a blocked command whose evidence is `marked`.
@@ -66,6 +66,19 @@ fn a_long_payload_is_a_stated_excerpt_around_its_evidence() {
     assert_eq!((marked(&entry), entry.excerpt_of), ("rm -rf ~", Some(command.len())));
     assert!(entry.payload.contains("bytes left out") && !file.contains("swordfish"));
     assert!(file.len() < 16 << 10);
+}
+
+#[test]
+fn a_session_gets_its_own_facts_whoever_wrote_them() {
+    let folder = TempDir::new().unwrap();
+    let (trail, other) = (trail_in(&folder, u64::MAX), trail_in(&folder, u64::MAX));
+    let lookalike = json!({"session": "s", "event": "flow"});
+    other.append(None, Event::Denial { id: "x".into() }, Some(&lookalike)).unwrap();
+    assert!(said(&trail).is_empty());
+    say(&other, "one");
+    assert!(trail.recent_facts::<Value>("s2").unwrap().is_empty());
+    say(&other, "two");
+    assert_eq!(said(&trail), ["one", "two"]);
 }
 
 #[test]

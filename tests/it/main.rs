@@ -4,4 +4,5 @@
 
 mod cli;
 mod remote;
+mod server;
 mod support;
