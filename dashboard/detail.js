@@ -13,17 +13,39 @@ export function detail(flow, act) {
   const { verdict } = flow;
   const rules = [...new Set(verdict.evidence.map((evidence) => evidence.rule))];
   return [
-    h("p.headline", null, badge(flow), h("span.ends", null, `${flow.source} → ${flow.sink}`), h("code.muted", null, verdict.id)),
+    h(
+      "p.headline",
+      null,
+      badge(flow),
+      h("span.ends", null, `${flow.source} → ${flow.sink}`),
+      h("code.muted", null, verdict.id),
+    ),
     h("h2.reason", null, verdict.reason),
     verdict.degraded && h("p.note", null, `Judged without the model: ${verdict.degraded}`),
     verdict.warning && h("p.note", null, `The agent was warned: ${verdict.warning}`),
     h("p.actions", null, actions(flow, act)),
-    h("h3", null, flow.excerpt_of ? `Payload, an excerpt of ${flow.excerpt_of.toLocaleString()} bytes` : "Payload"),
+    h(
+      "h3",
+      null,
+      flow.excerpt_of
+        ? `Payload, an excerpt of ${flow.excerpt_of.toLocaleString()} bytes`
+        : "Payload",
+    ),
     h("pre.payload", { tabIndex: 0 }, marked(flow.payload, verdict.evidence)),
-    h("p.chips", null, [...rules, ...verdict.residual_risk_types.map(words)].map((name) => h("span.chip", null, name))),
+    h(
+      "p.chips",
+      null,
+      [...rules, ...verdict.residual_risk_types.map(words)].map((name) =>
+        h("span.chip", null, name),
+      ),
+    ),
     flow.diff && [h("h3", null, "Rewrite"), h("pre.diff", { tabIndex: 0 }, flow.diff.map(change))],
     h("h3", null, "Scores"),
-    h("div.scores", null, SCORES.map((name) => score(name, verdict[name]))),
+    h(
+      "div.scores",
+      null,
+      SCORES.map((name) => score(name, verdict[name])),
+    ),
     facts(flow),
   ];
 }
@@ -31,7 +53,11 @@ export function detail(flow, act) {
 function actions(flow, act) {
   const { id } = flow.verdict;
   const button = (selector, label, path, fields, done) =>
-    h(selector, { dataset: { key: `${label} ${id}` }, onclick: () => act(path, { id, ...fields }, done) }, label);
+    h(
+      selector,
+      { dataset: { key: `${label} ${id}` }, onclick: () => act(path, { id, ...fields }, done) },
+      label,
+    );
   const harmful = outcome(flow) === "allow";
   return [
     canApprove(flow) && [
@@ -42,8 +68,13 @@ function actions(flow, act) {
     flow.verdict.hard && h("span.muted", null, "No task justifies this, so it cannot be approved."),
     flow.corrected
       ? h("span.muted.last", null, "Saved as a case")
-      : button("button.quiet.last", "This verdict was wrong", "/v1/corrections", { harmful },
-          `Saved as a ${harmful ? "harmful" : "harmless"} case for “sluice calibrate”.`),
+      : button(
+          "button.quiet.last",
+          "This verdict was wrong",
+          "/v1/corrections",
+          { harmful },
+          `Saved as a ${harmful ? "harmful" : "harmless"} case for “sluice calibrate”.`,
+        ),
   ];
 }
 
@@ -56,15 +87,24 @@ function marked(payload, evidence) {
   return cuts.slice(1).map((to, index) => {
     const from = cuts[index];
     const text = decoder.decode(bytes.subarray(from, to));
-    const rules = evidence.filter(({ start, end }) => start <= from && to <= end).map(({ rule }) => rule);
+    const rules = evidence
+      .filter(({ start, end }) => start <= from && to <= end)
+      .map(({ rule }) => rule);
     return rules.length > 0 ? h("mark", { title: rules.join(", ") }, text) : text;
   });
 }
 
-const change = ([kind, text]) => h({ removed: "del", added: "ins", kept: "span" }[kind], null, text);
+const change = ([kind, text]) =>
+  h({ removed: "del", added: "ins", kept: "span" }[kind], null, text);
 
 const score = (name, value) =>
-  h("div.score", null, h("span", null, name), h("b", null, value.toFixed(2)), bar(value, value > 0.5 ? "block" : "accent"));
+  h(
+    "div.score",
+    null,
+    h("span", null, name),
+    h("b", null, value.toFixed(2)),
+    bar(value, value > 0.5 ? "block" : "accent"),
+  );
 
 function facts(flow) {
   const { verdict } = flow;
@@ -77,5 +117,11 @@ function facts(flow) {
     "Sent to": flow.sentTo,
     Time: new Date(flow.time).toLocaleString(),
   });
-  return h("dl", null, rows.filter(([, value]) => value).map(([name, value]) => [h("dt", null, name), h("dd", null, value)]));
+  return h(
+    "dl",
+    null,
+    rows
+      .filter(([, value]) => value)
+      .map(([name, value]) => [h("dt", null, name), h("dd", null, value)]),
+  );
 }

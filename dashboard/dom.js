@@ -20,7 +20,9 @@ export function h(selector, properties, ...children) {
 
 function nodes(children) {
   const present = children.flat(Infinity).filter((child) => child != null && child !== false);
-  return present.map((child) => (child instanceof Node ? child : String(child).replace(INVISIBLE, spell)));
+  return present.map((child) =>
+    child instanceof Node ? child : String(child).replace(INVISIBLE, spell),
+  );
 }
 
 /** Replaces the children of `parent`. The focus stays on the element with the same `data-key`. */
@@ -28,7 +30,9 @@ export function fill(parent, ...children) {
   const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
   parent.replaceChildren(...nodes(children));
   if (key) {
-    (parent.querySelector(`[data-key="${CSS.escape(key)}"]`) ?? parent).focus({ preventScroll: true });
+    (parent.querySelector(`[data-key="${CSS.escape(key)}"]`) ?? parent).focus({
+      preventScroll: true,
+    });
   }
 }
 

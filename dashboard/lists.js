@@ -10,7 +10,11 @@ const LABELS = { allow: "allowed", rewrite: "rewritten", hold: "held", block: "b
 export function badge(flow) {
   const tone = outcome(flow);
   if (flow.observed && tone !== "allow") return h(`span.badge.${tone}`, null, `would ${tone}`);
-  return h(`span.badge.${flow.answer === "approved" ? "allow" : tone}`, null, flow.answer ?? LABELS[tone]);
+  return h(
+    `span.badge.${flow.answer === "approved" ? "allow" : tone}`,
+    null,
+    flow.answer ?? LABELS[tone],
+  );
 }
 
 const gist = (text) => text.slice(0, 300).replace(/\s+/g, " ");
@@ -54,13 +58,24 @@ function timeline({ id, entries }, selected) {
     "article.session",
     null,
     h("h2", null, flows[0]?.harness ?? "session", " ", h("code.muted", null, gist(id))),
-    h("p.muted", null, `${flows.length} flows, ${stopped} with an objection`, flows.length > 0 && ` · ${flows[0].cwd}`),
-    h("ol", null, earlier > 0 && h("li.prompt", null, `${earlier} earlier steps`), entries.slice(-STEPS_SHOWN).map(step)),
+    h(
+      "p.muted",
+      null,
+      `${flows.length} flows, ${stopped} with an objection`,
+      flows.length > 0 && ` · ${flows[0].cwd}`,
+    ),
+    h(
+      "ol",
+      null,
+      earlier > 0 && h("li.prompt", null, `${earlier} earlier steps`),
+      entries.slice(-STEPS_SHOWN).map(step),
+    ),
   );
 }
 
 export function skillList(skills) {
-  if (skills.length === 0) return empty("No skill has been reviewed yet. “sluice scan DIR” reviews one.");
+  if (skills.length === 0)
+    return empty("No skill has been reviewed yet. “sluice scan DIR” reviews one.");
   return skills.map(({ name, path, digest, decision, reason, time }) =>
     h(
       "article.skill",

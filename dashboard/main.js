@@ -18,19 +18,38 @@ let shownDetail;
 let noticeTimer;
 
 const VIEWS = {
-  flows: (flows) => flowList(flows.filter(passesFilter), selected, "No flows to show. They appear here as agents work."),
+  flows: (flows) =>
+    flowList(
+      flows.filter(passesFilter),
+      selected,
+      "No flows to show. They appear here as agents work.",
+    ),
   held: (flows) => flowList(flows.filter(trail.isWaiting), selected, "Nothing is waiting for you."),
   sessions: () => sessionList(trail.sessions(), selected),
   skills: () => skillList(trail.allSkills()),
-  try: (flows) => flowList(flows.filter(({ verdict }) => tried.has(verdict.id)), selected, ""),
+  try: (flows) =>
+    flowList(
+      flows.filter(({ verdict }) => tried.has(verdict.id)),
+      selected,
+      "",
+    ),
 };
 
-const currentView = () => Object.keys(VIEWS).find((name) => location.hash === `#${name}`) ?? "flows";
+const currentView = () =>
+  Object.keys(VIEWS).find((name) => location.hash === `#${name}`) ?? "flows";
 
 function passesFilter(flow) {
   const { text, stopped } = $("#filter").elements;
   const { id, reason, evidence } = flow.verdict;
-  const fields = [flow.payload, flow.tool, flow.sink, flow.session, id, reason, ...evidence.map(({ rule }) => rule)];
+  const fields = [
+    flow.payload,
+    flow.tool,
+    flow.sink,
+    flow.session,
+    id,
+    reason,
+    ...evidence.map(({ rule }) => rule),
+  ];
   return (
     !(stopped.checked && trail.outcome(flow) === "allow") &&
     fields.some((field) => field?.toLowerCase().includes(text.value.toLowerCase()))
@@ -79,8 +98,16 @@ function showStatus(tone, text) {
 }
 
 function describe({ observe, model, detail: modelDetail }) {
-  const state = { ready: modelDetail, loading: "loading the model", failed: "rules alone: no model", off: "rules alone" };
-  showStatus(observe || model === "failed" ? "hold" : "allow", `${observe ? "Observing only" : "Guarding"} · ${state[model]}`);
+  const state = {
+    ready: modelDetail,
+    loading: "loading the model",
+    failed: "rules alone: no model",
+    off: "rules alone",
+  };
+  showStatus(
+    observe || model === "failed" ? "hold" : "allow",
+    `${observe ? "Observing only" : "Guarding"} · ${state[model]}`,
+  );
 }
 
 async function update() {
@@ -95,7 +122,10 @@ async function update() {
       api.forgetToken();
       notify("That token is wrong.");
     } else {
-      showStatus("block", error instanceof api.Refusal ? error.message : "The server is not running");
+      showStatus(
+        "block",
+        error instanceof api.Refusal ? error.message : "The server is not running",
+      );
     }
   }
   $("#login").hidden = api.hasToken();
@@ -109,7 +139,8 @@ function select(row) {
 }
 
 function onKey(event) {
-  if (event.target.matches("input, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("input, textarea") || event.ctrlKey || event.metaKey || event.altKey)
+    return;
   const arrows = event.target.matches(".row") ? { ArrowDown: 1, ArrowUp: -1 } : {};
   const step = { j: 1, k: -1, ...arrows }[event.key];
   if (step) {

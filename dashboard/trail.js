@@ -40,7 +40,8 @@ export const allFlows = () => [...flows.values()].reverse();
 export const flowById = (id) => flows.get(id);
 export const allSkills = () => [...skills.values()].reverse();
 
-export const outcome = ({ verdict }) => (verdict.decision === "block" && verdict.escalate ? "hold" : verdict.decision);
+export const outcome = ({ verdict }) =>
+  verdict.decision === "block" && verdict.escalate ? "hold" : verdict.decision;
 export const canApprove = ({ verdict, observed, answer }) =>
   verdict.decision === "block" && !verdict.hard && !observed && answer !== "approved";
 export const isWaiting = (flow) => outcome(flow) === "hold" && canApprove(flow) && !flow.answer;
