@@ -80,14 +80,15 @@ fn asks_the_owner(payload: &Payload) -> bool {
     matches!(payload.permission_mode.as_deref(), Some("default" | "acceptEdits" | "plan"))
 }
 
-/// Points at the part of `tool_response` that the agent reads. Of a write or an edit it reads
-/// only a confirmation.
+/// Points at the part of `tool_response` that the agent reads. `None` where that is no
+/// text, or only the harness's own confirmation.
 fn read_part(payload: &Payload) -> Option<&'static str> {
     let part = match payload.tool_name.as_deref().unwrap_or_default() {
         "Write" | "Edit" | "NotebookEdit" => return None,
         "Read" if payload.tool_response["type"] == "pdf" => return None,
         "Read" => "/file/content",
         "WebFetch" => "/result",
+        "Agent" | "Task" if payload.tool_response["status"] == "async_launched" => return None,
         "Agent" | "Task" => "/content",
         _ => "",
     };

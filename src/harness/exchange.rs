@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
@@ -12,6 +12,7 @@ use super::owner;
 use super::payload::Payload;
 use crate::action::Action;
 use crate::budget::Budget;
+use crate::effects::{self, Capability, Provenance, Scope, Tag};
 use crate::flow::{Content, Flow, MAX_PAYLOAD};
 use crate::pipeline::Pipeline;
 use crate::verdict::Verdict;
@@ -19,6 +20,14 @@ use crate::verdict::Verdict;
 const REST_WITHHELD: &str = "[Sluice withheld the rest of this result: this harness shows it only \
     the start, and it could not clear the rest. Ask for a smaller part, or save it to a file and \
     read that.]";
+
+/// Where the part of a result that the hook was not shown comes from.
+enum Origin {
+    /// Only withholding it is safe.
+    Outside,
+    /// These can be screened on disk. With none, it is a local program's own output.
+    Files(Vec<PathBuf>),
+}
 
 pub struct Exchange<'a> {
     pub pipeline: &'a Pipeline,
@@ -64,19 +73,17 @@ impl Exchange<'_> {
         if !self.adapter.is_cut_short(self.payload) {
             return self.screen(&tool, input, shown);
         }
-        let keep_rest = match Action::of(&tool, input) {
-            Action::Read { path } => {
-                let whole =
-                    read_text(&self.payload.folder().join(path)).map(|it| format!("{shown}\n{it}"));
-                if let Some(whole) = whole
-                    && self.screen(&tool, input, whole)? == Ruling::Pass
+        let keep_rest = match self.origin(&tool, input)? {
+            Origin::Outside => false,
+            Origin::Files(paths) if paths.is_empty() => true,
+            Origin::Files(paths) => {
+                if let Some(files) = read_all(&paths)
+                    && self.screen(&tool, input, format!("{shown}\n{files}"))? == Ruling::Pass
                 {
                     return Ok(Ruling::Pass);
                 }
                 false
             }
-            Action::Fetch { .. } => false,
-            _ => !tool.starts_with("mcp__") && tool != "WebSearch",
         };
         let start_only = |start: &str| Ruling::Replace {
             content: format!("{start}\n{REST_WITHHELD}").into(),
@@ -91,6 +98,24 @@ impl Exchange<'_> {
             Ruling::Replace { content, .. } => start_only(content.as_str().unwrap_or_default()),
             stopped => stopped,
         })
+    }
+
+    fn origin(&self, tool: &str, input: &Value) -> anyhow::Result<Origin> {
+        let call = self.flow(Content::Call { tool: tool.into(), input: input.clone() })?;
+        let effects = effects::analyze(&call).effects;
+        let direct = || effects.iter().filter(|effect| effect.provenance == Provenance::Call);
+        let downloads = direct().any(|effect| {
+            matches!(effect.capability, Capability::Fetch | Capability::Send)
+                && effect.scope != Scope::Loopback
+                && !effect.has(Tag::Installs)
+        });
+        let is_web = matches!(call.action(), Action::Fetch { .. }) || tool == "WebSearch";
+        if downloads || is_web || tool.starts_with("mcp__") {
+            return Ok(Origin::Outside);
+        }
+        let read = direct().filter(|it| it.capability == Capability::Read && it.is_on_path());
+        let paths = read.map(|effect| PathBuf::from(&effect.target));
+        Ok(Origin::Files(paths.filter(|path| path.is_file()).collect()))
     }
 
     fn screen(&self, tool: &str, input: &Value, output: String) -> anyhow::Result<Ruling> {
@@ -116,10 +141,13 @@ impl Exchange<'_> {
     }
 }
 
-/// A regular file within the size limit. Opening a pipe or a device could wait for ever.
-fn read_text(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_PAYLOAD as u64)?;
+/// `None` past the size limit.
+fn read_all(paths: &[PathBuf]) -> Option<String> {
     let mut bytes = Vec::new();
-    File::open(path).ok()?.take(MAX_PAYLOAD as u64).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    for path in paths {
+        let room = MAX_PAYLOAD.checked_sub(bytes.len())?;
+        File::open(path).ok()?.take(room as u64 + 1).read_to_end(&mut bytes).ok()?;
+        bytes.push(b'\n');
+    }
+    (bytes.len() <= MAX_PAYLOAD).then(|| String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -12,6 +12,8 @@ mod output;
 pub mod owner;
 mod payload;
 pub mod setup;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
