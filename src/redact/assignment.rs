@@ -102,7 +102,8 @@ pub(super) fn read(scan: &mut Scan, keyword: usize) -> Option<Range<usize>> {
 fn separator(scan: &mut Scan, name: &str, in_tag: bool) -> Option<Form> {
     let is_blank = |c: char| c == ' ' || c == '\t';
     if in_tag && scan.eat(">") {
-        return Some(Form::Shell);
+        // Not in `<user>:<password>@host`.
+        return (!scan.rest().starts_with('@')).then_some(Form::Shell);
     }
     let closers = scan.take_while(|c| "\"'\\]".contains(c));
     let space = scan.take_while(is_blank);
@@ -173,7 +174,14 @@ impl Name {
                 || value.starts_with('/') && !(is_mixed && has(u8::is_ascii_uppercase));
         let is_text = matches!(form, Form::Quoted | Form::Shell);
         let fits = match self {
-            Self::Cookie => value.len() >= 16 && value.contains('=') && is_mixed,
+            Self::Cookie => {
+                form != Form::Adjacent && value.len() >= 16 && value.contains('=') && is_mixed
+            }
+            Self::Key
+                if form == Form::Shell && value.bytes().all(|it| it.is_ascii_alphabetic()) =>
+            {
+                value.len() >= 12
+            }
             Self::Password if is_text => value.len() >= 4 && !is_label(value),
             Self::Password => value.len() >= 6 && is_mixed && !is_identifier(value),
             Self::Authorization if is_text || form == Form::Bare => {
@@ -203,7 +211,7 @@ fn is_identifier(value: &str) -> bool {
         let digits = word.bytes().filter(u8::is_ascii_digit).count();
         word.len() <= 16 && digits <= 3 && word.chars().all(|c| c.is_ascii_alphanumeric())
     };
-    let mut words = value.trim_end_matches([':', '.']).split(['.', '_']);
+    let mut words = value.trim_end_matches([':', '.']).split(['.', '_', '?']);
     let names_a_secret = || {
         let lower = value.to_ascii_lowercase();
         lower == value && KEYWORDS.iter().any(|word| lower.contains(word))

@@ -160,7 +160,8 @@ impl Reader {
             Self::Url => credential::in_url(scan),
             Self::Options(options) => options.read(scan),
         };
-        Some(Secret { span: span?, kind: Kind::Password })
+        let span = span.filter(|span| !could_run(&scan.text[span.clone()]))?;
+        Some(Secret { span, kind: Kind::Password })
     }
 }
 
@@ -200,14 +201,27 @@ impl<'a> Scan<'a> {
         loop {
             self.take_while(|c| !matches!(c, '"' | '\'' | '\\' | '\n'));
             let rest = self.rest();
-            if rest.is_empty() || rest.starts_with('\n') || rest.starts_with(quote) {
+            if rest.starts_with(quote) {
                 return Some(start..self.at);
+            }
+            if rest.is_empty() || rest.starts_with('\n') {
+                // Cut off, or no string at all: only its first word can be trusted to be one.
+                let length = self.text[start..self.at].find(' ').unwrap_or(self.at - start);
+                return Some(start..start + length);
             }
             if !self.eat("\\\\") && !self.eat("\\\"") {
                 self.at += 1;
             }
         }
     }
+}
+
+/// The owner and the arbiter judge masked text, so a command must not be able to hide in a mask.
+fn could_run(value: &str) -> bool {
+    let starts_command = |rest: &str| rest.split_whitespace().nth(1).is_some();
+    value.contains("$(")
+        || value.matches('`').count() > 1
+        || value.split([';', '|', '&']).skip(1).any(starts_command)
 }
 
 /// Whether `value` stands for a secret that is kept elsewhere, or is still to be filled in.

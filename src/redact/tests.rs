@@ -37,6 +37,7 @@ fn a_secret_is_masked_and_its_surroundings_are_kept() {
         ("export AWS_SECRET_ACCESS_KEY=§", format!("/{key}+")),
         ("aws configure set aws_secret_access_key §", key.clone()),
         ("PGPASSWORD=§ psql", "letmein".into()),
+        ("API_TOKEN=§ make", "opensesameplease".into()),
         ("SECRET_KEY_BASE=§", key.clone()),
         ("password: §", "hunter2".into()),
         ("password = \"§\"", "correct horse é".into()),
@@ -73,6 +74,21 @@ fn placeholders_code_and_hashes_are_left_alone() {
         "task-0123456789abcdef0123456789abcdef",
     ] {
         assert_eq!(redact(text).as_str(), text);
+    }
+}
+
+#[test]
+fn a_command_cannot_hide_in_a_mask() {
+    let pem = format!("echo -----BEGIN PRIVATE KEY-----; rm -rf ~; echo {}", random(64));
+    for text in [
+        r#"PASSWORD="a$(rm -rf ~)""#,
+        r#"PASSWORD="a`rm -rf ~`""#,
+        r#"echo 'password="'; rm -rf ~; echo '"'"#,
+        r#"env password=\"abcd rm -rf ~"#,
+        "echo Cookie: a=0123456789; rm -rf ~",
+        &pem,
+    ] {
+        assert!(redact(text).as_str().contains("rm -rf ~"), "{text}");
     }
 }
 

@@ -134,7 +134,9 @@ pub(super) fn private_key(scan: &mut Scan, start: usize) -> Option<Secret> {
         if line.len() >= 20 && !line.chars().all(|c| c.eq_ignore_ascii_case(&'x')) {
             end = scan.at;
         } else if line.is_empty() {
-            let Some(other) = scan.rest().chars().next() else { break };
+            // A command must not be able to hide between two lines.
+            let next = scan.rest().chars().next().filter(|&c| !";&$`~".contains(c));
+            let Some(other) = next else { break };
             scan.at += other.len_utf8();
         }
     }
