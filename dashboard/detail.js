@@ -106,11 +106,18 @@ const score = (name, value) =>
     bar(value, value > 0.5 ? "block" : "accent"),
   );
 
+/** The trail has null where the input held the payload. */
+function otherInput({ input }) {
+  const fields = Object.entries(input ?? {}).filter(([, value]) => value !== null);
+  return fields.map(([name, value]) => `${name}: ${JSON.stringify(value)}`).join(", ");
+}
+
 function facts(flow) {
   const { verdict } = flow;
   const rows = Object.entries({
     "Decided by": `${TIERS[verdict.tier]}, in ${duration(verdict.latency_ms)}`,
     Boundary: verdict.boundary,
+    Input: otherInput(flow),
     Task: flow.task,
     Folder: flow.cwd,
     Session: [flow.harness, flow.session].filter(Boolean).join(" · "),

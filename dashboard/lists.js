@@ -26,7 +26,12 @@ function row(flow, selected) {
     { dataset: { key: id }, ariaCurrent: String(id === selected) },
     h("time", null, clock(flow.time)),
     badge(flow),
-    h("span.tool", null, flow.tool ?? flow.source, flow.is_result && " result"),
+    h(
+      "span.tool",
+      { title: flow.is_result ? "A result" : "" },
+      flow.is_result && "↳ ",
+      flow.tool ?? flow.source,
+    ),
     h("code", null, gist(flow.payload)),
     h("span.latency", null, duration(latency)),
   );

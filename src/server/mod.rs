@@ -98,7 +98,8 @@ async fn run(app: Arc<App>, instance: &Instance, tcp: TcpListener) -> anyhow::Re
         ),
         tokio::spawn(axum::serve(unix, router).with_graceful_shutdown(app.stopped()).into_future()),
     ];
-    instance.publish(&app.url())?;
+    // Hooks need only the socket, so a full disk is no reason to stop.
+    instance.publish(&app.url()).unwrap_or_else(|error| tracing::warn!("{error:#}"));
     // Whoever started the server may not be reading any more.
     let _ = writeln!(std::io::stdout(), "listening on {}", app.url());
     if !app.address.ip().is_loopback() {

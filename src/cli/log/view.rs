@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::redact::for_terminal;
 use crate::trail::{Entry, Event, FlowEntry, Outcome, Summary, Verification};
@@ -74,6 +75,10 @@ pub fn explanation(entry: &Entry) -> String {
     field("session", entry.session.clone());
     field("folder", Some(flow.cwd.display().to_string()));
     field("task", flow.task.clone());
+    let input = flow.input.iter().filter_map(Value::as_object).flatten();
+    for (name, value) in input.filter(|(_, value)| !value.is_null()) {
+        field("input", Some(format!("{name}: {value}")));
+    }
     field("excerpt of", flow.excerpt_of.map(|bytes| format!("{bytes} bytes")));
     field("payload", Some(flow.payload.clone()));
     for evidence in &verdict.evidence {
