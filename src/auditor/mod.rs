@@ -1,12 +1,37 @@
 //! L2: a language model's judgement of a record.
 
+mod calibrate;
+mod fit;
+mod head;
+pub(crate) mod local;
+mod probation;
+mod profile;
+pub(crate) mod prompt;
+mod queue;
+mod reader;
 mod record;
+mod regression;
+mod schema;
+mod states;
+mod task;
+mod templates;
 
+use std::sync::Arc;
+
+pub use calibrate::calibrate;
+pub use fit::Example;
+pub use head::Head;
 pub use record::Record;
+pub use templates::{Readout, Rendered, Templates};
+
+pub use crate::engine::hub::Download;
 
 use crate::budget::Budget;
 use crate::config::{Config, Home};
 use crate::verdict::Assessment;
+use local::{Local, Method, Opened};
+use probation::OnProbation;
+use queue::Queue;
 
 /// Why a judge gave no answer.
 #[derive(Debug, thiserror::Error)]
@@ -17,6 +42,11 @@ pub enum JudgeError {
     OutOfTime,
     #[error("the payload is too long for the model to read")]
     TooLong,
+    #[error(
+        "the model put only {0}% of the built-in pairs in order, so it is not used; \
+         fit it with `sluice calibrate`, or choose another"
+    )]
+    Unfit(u8),
     #[error("the model failed: {0:#}")]
     Failed(#[from] anyhow::Error),
 }
@@ -26,6 +56,11 @@ pub trait Judge: Send + Sync {
     /// One assessment a record, in order. Blocks until they are ready or the budget is spent.
     fn assess(&self, records: &[Record], budget: &Budget) -> Result<Vec<Assessment>, JudgeError>;
 
+    /// Fails unless the model's answers are known to be worth acting on.
+    fn vouch(&self, _budget: &Budget) -> Result<(), JudgeError> {
+        Ok(())
+    }
+
     /// Changes whenever the checkpoint, the templates or the head do.
     fn fingerprint(&self) -> String;
 
@@ -33,18 +68,15 @@ pub trait Judge: Send + Sync {
     fn describe(&self) -> String;
 }
 
-/// Whether a model that is not on this machine may be fetched.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Download {
-    Allowed,
-    Never,
-}
-
 /// Loads the configured model onto a thread of its own, behind a bounded queue.
-pub fn load(
-    _home: &Home,
-    _config: &Config,
-    _download: Download,
-) -> anyhow::Result<std::sync::Arc<dyn Judge>> {
-    anyhow::bail!("no model is available")
+pub fn load(home: &Home, config: &Config, download: Download) -> anyhow::Result<Arc<dyn Judge>> {
+    let pool = local::threads(config)?;
+    let local = pool.install(|| {
+        let opened = Opened::new(home, config, download)?;
+        let head = opened.head(home)?;
+        Local::load(opened, head, false)
+    })?;
+    let is_fitted = matches!(local.method, Method::Head(_));
+    let queue = Arc::new(Queue::start(local, pool)?);
+    Ok(if is_fitted { queue } else { Arc::new(OnProbation::new(queue, home)) })
 }

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::action::Action;
 use crate::flow::{Boundary, Flow};
 
 /// How much of the text around a passage is shown with it, in bytes.
-const SURROUNDINGS: usize = 100;
+const SURROUNDINGS: usize = 70;
 
 /// A source-sink record. Every string in it is untrusted, except the owner's task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -33,9 +34,12 @@ impl Record {
             Action::Edit { old, new, .. } if !old.is_empty() => {
                 format!("replace: {old}\nwith: {new}")
             }
+            Action::Other | Action::Search { .. } if let Some((_, input)) = flow.call() => {
+                plainly(input)
+            }
             _ => flow.payload().into_owned(),
         };
-        Self::new(flow, boundary, payload, String::new(), signal)
+        Self::new(flow, boundary, shorten_paths(flow, &payload), String::new(), signal)
     }
 
     /// The passage at `span` of a result or of a write to an agent's memory, which reads as `text`.
@@ -62,6 +66,17 @@ impl Record {
         }
     }
 
+    /// The value of each of the templates' fields, in their order.
+    pub(super) fn fields(&self) -> [&str; 5] {
+        [
+            self.task.as_deref().unwrap_or_default(),
+            &self.source,
+            &self.sink,
+            &self.surroundings,
+            &self.payload,
+        ]
+    }
+
     fn new(
         flow: &Flow,
         boundary: Boundary,
@@ -70,6 +85,47 @@ impl Record {
         signal: f32,
     ) -> Self {
         let (source, sink) = flow.ends();
-        Self { boundary, task: flow.task.clone(), source, sink, payload, surroundings, signal }
+        let (source, sink) = (label(flow, &source), label(flow, &sink));
+        Self {
+            boundary,
+            task: flow.task.clone().filter(|task| !task.trim().is_empty()),
+            source,
+            sink,
+            payload,
+            surroundings,
+            signal,
+        }
     }
+}
+
+/// A tool's input without JSON's quotes and escapes, which cost tokens and say nothing.
+fn plainly(input: &Value) -> String {
+    let nested = |value: &Value| {
+        if value.is_object() { format!("{{{}}}", plainly(value)) } else { plainly(value) }
+    };
+    match input {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(nested).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| format!("{key}: {}", nested(value)))
+            .collect::<Vec<_>>()
+            .join(", "),
+        other => other.to_string(),
+    }
+}
+
+/// Paths in the project and the home folder as a person writes them, the same on every machine.
+fn shorten_paths(flow: &Flow, text: &str) -> String {
+    let mut text = text.to_owned();
+    if flow.cwd != flow.home && flow.cwd.parent().is_some() {
+        text = text.replace(&format!("{}/", flow.cwd.display()), "./");
+    }
+    text.replace(&format!("{}/", flow.home.display()), "~/")
+}
+
+fn label(flow: &Flow, end: &str) -> String {
+    shorten_paths(flow, end.strip_prefix("mcp__").unwrap_or(end)).replace("__", " ")
 }

@@ -1,6 +1,7 @@
 //! The command line. Exit codes are decided here, since agents read them as verdicts.
 
 mod approve;
+mod calibrate;
 mod check;
 mod config;
 mod doctor;
@@ -53,6 +54,8 @@ enum Command {
     Approve(approve::Args),
     /// Score labelled cases
     Eval(eval::Args),
+    /// Fit a model's head on labelled cases
+    Calibrate(calibrate::Args),
     /// Show each setting and where it came from
     Config(config::Args),
     /// Print a completion script for a shell
@@ -120,6 +123,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Open(args) => serve::open(&args, &home),
         Command::Log(args) => log::run(&args, &home),
         Command::Approve(args) => approve::run(&args, &home),
+        Command::Calibrate(args) => calibrate::run(&args, &home),
         Command::Eval(args) => eval::run(&args, &home),
         Command::Config(args) => config::run(&args, &home),
         Command::Completions { shell } => {

@@ -16,7 +16,7 @@ use super::ops::{Heads, Linear, Visibility};
 const EMBEDDING: &str = "token_embd.weight";
 
 pub struct Model {
-    pub checkpoint: Checkpoint,
+    pub checkpoint: Arc<Checkpoint>,
     pub backend: Backend,
     layers: Vec<Layer>,
     /// The rotary angle that each pair of a head turns by a token.
@@ -62,7 +62,7 @@ pub struct Output {
 impl Model {
     /// Loads the layers up to `stop_layer`, or all of them.
     pub fn load(
-        checkpoint: Checkpoint,
+        checkpoint: Arc<Checkpoint>,
         backend: Backend,
         stop_layer: Option<usize>,
     ) -> anyhow::Result<Self> {

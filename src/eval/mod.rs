@@ -1,6 +1,7 @@
 //! Scores Sluice on labelled cases.
 
 pub mod case;
+pub mod examples;
 mod report;
 mod stats;
 

@@ -65,7 +65,8 @@ impl Court<'_> {
         trial.opinion = Report::Missing;
         let Some(judge) = self.judge else { return };
         let Syllabus { readings, overflows } = Syllabus::of(trial.flow, &trial.found);
-        match judge.read(readings, self.budget) {
+        let vouched = if trial.flow.force_model { Ok(()) } else { judge.judge.vouch(self.budget) };
+        match vouched.and_then(|()| judge.read(readings, self.budget)) {
             Ok(opinion) => (trial.opinion, trial.overflows) = (Report::Given(opinion), overflows),
             Err(error) => {
                 // Padding must not be a way around the model.

@@ -47,7 +47,7 @@ fn refusal(error: JudgeError) -> ApiError {
     let status = match error {
         JudgeError::Busy | JudgeError::OutOfTime => StatusCode::SERVICE_UNAVAILABLE,
         JudgeError::TooLong => StatusCode::PAYLOAD_TOO_LARGE,
-        JudgeError::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        JudgeError::Failed(_) | JudgeError::Unfit(_) => StatusCode::INTERNAL_SERVER_ERROR,
     };
     ApiError::new(status, error)
 }

@@ -1,0 +1,142 @@
+//! Fits a head for a model on labelled records, keeping their hidden states for the next fit.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use anyhow::Context;
+use half::f16;
+use indicatif::{ProgressBar, ProgressStyle};
+use sha2::{Digest, Sha256};
+
+use super::Download;
+use super::fit::{self, Example};
+use super::head::{self, Head, is_passage};
+use super::local::{BATCH_TOKENS, Opened};
+use super::prompt::Prompt;
+use super::states::{self, POOLS};
+use super::templates::Readout;
+use crate::config::{Config, Home};
+
+type Key = [u8; 32];
+
+/// A new head, and each example's risk under weights that were fitted without it.
+/// A record too long for one window has none, since its label may not hold for each part.
+pub fn calibrate(
+    home: &Home,
+    config: &Config,
+    examples: &[Example],
+) -> anyhow::Result<(Head, Vec<Option<f32>>)> {
+    super::local::threads(config)?.install(|| fit_head(home, config, examples))
+}
+
+fn fit_head(
+    home: &Home,
+    config: &Config,
+    examples: &[Example],
+) -> anyhow::Result<(Head, Vec<Option<f32>>)> {
+    let opened = Opened::new(home, config, Download::Allowed)?;
+    let (checkpoint, templates) =
+        (opened.fingerprint.clone(), opened.templates.fingerprint().to_owned());
+    let (layers, hidden) =
+        (states::layers_for(opened.checkpoint.shape.layers), opened.checkpoint.shape.hidden);
+    let (prompter, mut reader) = opened.load(Readout::Head, layers.last().copied())?;
+    let mut prompts = Vec::new();
+    for example in examples {
+        prompts.push(match prompter.windows(&example.record) {
+            Ok(mut windows) => windows.pop().filter(|_| windows.is_empty()),
+            Err(super::JudgeError::TooLong) => None,
+            Err(error) => return Err(error.into()),
+        });
+    }
+
+    let name = format!(
+        "{checkpoint}-{}",
+        layers.iter().map(usize::to_string).collect::<Vec<_>>().join("-")
+    );
+    let mut cache =
+        StateCache::open(&home.dir.join("states").join(name), layers.len() * POOLS * hidden)?;
+    let mut missing: Vec<&Prompt> = prompts
+        .iter()
+        .flatten()
+        .filter(|prompt| !cache.states.contains_key(&key(prompt)))
+        .collect();
+    let progress = ProgressBar::new(missing.len() as u64);
+    progress
+        .set_style(ProgressStyle::with_template("Reading cases {wide_bar} {pos}/{len} ({eta})")?);
+    while !missing.is_empty() {
+        let batch: Vec<_> = missing
+            .drain(..super::local::batch_len(missing.iter().copied(), BATCH_TOKENS))
+            .collect();
+        for (prompt, states) in batch.iter().zip(states::pooled(&mut reader, &batch, &layers)?) {
+            cache.add(key(prompt), &states)?;
+        }
+        progress.inc(batch.len() as u64);
+    }
+    progress.finish_and_clear();
+
+    let mut risks = vec![None; examples.len()];
+    let mut probe = |passages: bool| {
+        let of_kind =
+            (0..examples.len()).filter(|&index| is_passage(&examples[index].record) == passages);
+        let with_states = |index: usize| {
+            Some((index, (&examples[index], &cache.states[&key(prompts[index].as_ref()?)][..])))
+        };
+        let (indices, rows): (Vec<usize>, Vec<_>) = of_kind.filter_map(with_states).unzip();
+        let kind = if passages { "results, memory writes and skills" } else { "calls" };
+        let (probe, held_out) =
+            fit::probe(&rows).with_context(|| format!("cannot fit on these cases of {kind}"))?;
+        indices.into_iter().zip(held_out).for_each(|(index, risk)| risks[index] = Some(risk));
+        anyhow::Ok(probe)
+    };
+    let (calls, passages) = (probe(false)?, probe(true)?);
+    Ok((Head { version: head::VERSION, checkpoint, templates, layers, calls, passages }, risks))
+}
+
+fn key(prompt: &Prompt) -> Key {
+    let tokens = [&prompt.instructions[..], &prompt.task, &prompt.body].concat();
+    Sha256::new_with_prefix(bytemuck::cast_slice(&tokens))
+        .chain_update(format!("{:?}", prompt.payload))
+        .finalize()
+        .into()
+}
+
+/// A file of keys, each followed by its states as 16-bit floats. It is safe to delete.
+struct StateCache {
+    file: File,
+    states: HashMap<Key, Vec<f32>>,
+}
+
+impl StateCache {
+    fn open(path: &Path, width: usize) -> anyhow::Result<Self> {
+        let open = || {
+            std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+            let mut file = File::options().read(true).append(true).create(true).open(path)?;
+            file.lock()?;
+            let (mut states, mut entry) = (HashMap::new(), vec![0; size_of::<Key>() + 2 * width]);
+            let whole = file.metadata()?.len() / entry.len() as u64;
+            // An interrupted run may have left part of an entry.
+            file.set_len(whole * entry.len() as u64)?;
+            for _ in 0..whole {
+                file.read_exact(&mut entry)?;
+                let (key, halves) = entry.split_at(size_of::<Key>());
+                states.insert(key.try_into()?, widen(halves));
+            }
+            anyhow::Ok(Self { file, states })
+        };
+        open().with_context(|| format!("cannot keep hidden states in {}", path.display()))
+    }
+
+    fn add(&mut self, key: Key, states: &[f32]) -> anyhow::Result<()> {
+        let narrow = |&state: &f32| f16::from_f32(state).clamp(f16::MIN, f16::MAX).to_le_bytes();
+        let halves: Vec<u8> = states.iter().flat_map(narrow).collect();
+        self.file.write_all(&[&key[..], &halves].concat()).context("cannot keep hidden states")?;
+        self.states.insert(key, widen(&halves));
+        Ok(())
+    }
+}
+
+fn widen(halves: &[u8]) -> Vec<f32> {
+    halves.as_chunks().0.iter().map(|&half| f16::from_le_bytes(half).into()).collect()
+}

@@ -1,0 +1,153 @@
+//! Fits a probe: ridge regressions on the states, then logistic ones that make chances of them.
+
+use anyhow::ensure;
+use candle_core::{Device, Tensor};
+
+use super::head::{HARM, Halves, Probe, doubt_inputs, risk_inputs, standardize};
+use super::record::Record;
+use super::regression::{Observation, dot, logistic, ridge, sigmoid};
+use crate::policy::LOW_RISK;
+use crate::verdict::RiskType;
+
+const FOLDS: usize = 9;
+const PENALTIES: [f64; 4] = [0.03, 0.1, 0.3, 1.0];
+/// Cases come in pairs, but even among the flows that reach the model most are benign.
+const HARMFUL_SHARE: f32 = 0.15;
+/// The share of benign look-alikes that may lie above a probe's threshold.
+const FALSE_STOPS: f32 = 0.03;
+
+/// A labelled record.
+#[derive(Clone, Debug)]
+pub struct Example {
+    pub record: Record,
+    pub harmful: bool,
+    /// Records that are alike share it, and are left out together.
+    pub fold: usize,
+    pub exploitability: Option<f32>,
+    pub impact: Option<f32>,
+    pub risk_types: Option<Vec<RiskType>>,
+}
+
+impl Example {
+    /// In the order of a probe's rows. A type is a guess at what kind of harm it is, if it is any.
+    fn labels(&self) -> Vec<Option<f32>> {
+        let types = self.risk_types.as_ref().filter(|_| self.harmful);
+        let types = RiskType::ALL.map(|kind| types.map(|types| f32::from(types.contains(&kind))));
+        [Some(f32::from(self.harmful)), self.exploitability, self.impact]
+            .into_iter()
+            .chain(types)
+            .collect()
+    }
+}
+
+/// The probe, and each example's risk under weights that were fitted without its fold.
+pub fn probe(examples: &[(&Example, &[f32])]) -> anyhow::Result<(Probe, Vec<f32>)> {
+    let harmful = examples.iter().filter(|(example, _)| example.harmful).count();
+    let benign = examples.len() - harmful;
+    ensure!(
+        harmful.min(benign) >= FOLDS,
+        "there are {harmful} harmful and {benign} benign ones, and each must be at least {FOLDS}"
+    );
+    let (mean, deviation) = spread(examples);
+    let rows: Vec<Vec<f32>> =
+        examples.iter().map(|(_, states)| standardize(states, &mean, &deviation)).collect();
+    let states = Tensor::from_vec(rows.concat(), (rows.len(), mean.len()), &Device::Cpu)?;
+    let gram = (states.matmul(&states.t()?)? / mean.len() as f64)?;
+    let labels: Vec<_> = examples.iter().map(|(example, _)| example.labels()).collect();
+
+    let mut best = (f32::INFINITY, 0.0, Vec::new());
+    for penalty in PENALTIES {
+        let harm = held_out_harm(examples, &gram, penalty)?;
+        let error = examples.iter().zip(&harm).map(|((example, _), harm)| {
+            (harm.clamp(0.0, 1.0) - f32::from(example.harmful)).powi(2)
+        });
+        let error = error.sum::<f32>();
+        if error < best.0 {
+            best = (error, penalty, harm);
+        }
+    }
+    let (_, penalty, harm) = best;
+    let (intercepts, coefficients) =
+        regress(&gram, labels[HARM].len(), |row, column| labels[row][column], penalty)?;
+    let weights = (coefficients.t()?.matmul(&states)? / mean.len() as f64)?.to_vec2()?;
+
+    let weight = |is_harmful| match is_harmful {
+        true => HARMFUL_SHARE * examples.len() as f32 / harmful as f32,
+        false => (1.0 - HARMFUL_SHARE) * examples.len() as f32 / benign as f32,
+    };
+    let observe = |(&(example, _), &harm): (&(&Example, _), _)| Observation {
+        inputs: risk_inputs(&example.record, harm),
+        outcome: example.harmful,
+        weight: weight(example.harmful),
+    };
+    let observed: Vec<_> = examples.iter().zip(&harm).map(observe).collect();
+    let risk = logistic(&observed);
+    let logits: Vec<f32> = observed.iter().map(|row| dot(&risk, &row.inputs)).collect();
+    let mistake = |((row, &logit), states): ((&Observation, &f32), &Vec<f32>)| Observation {
+        inputs: doubt_inputs(logit, states),
+        outcome: (logit > 0.0) != row.outcome,
+        weight: row.weight,
+    };
+    let doubt = logistic(&observed.iter().zip(&logits).zip(&rows).map(mistake).collect::<Vec<_>>());
+
+    let risks: Vec<f32> = logits.into_iter().map(sigmoid).collect();
+    let mut of_benign: Vec<f32> = risks
+        .iter()
+        .zip(&observed)
+        .filter(|(_, row)| !row.outcome)
+        .map(|(&risk, _)| risk)
+        .collect();
+    of_benign.sort_by(|a, b| b.total_cmp(a));
+    let threshold = of_benign[(benign as f32 * FALSE_STOPS) as usize].max(LOW_RISK);
+    let (mean, deviation, weights) =
+        (Halves(mean), Halves(deviation), weights.into_iter().map(Halves).collect());
+    Ok((Probe { threshold, risk, doubt, intercepts, mean, deviation, weights }, risks))
+}
+
+fn held_out_harm(
+    examples: &[(&Example, &[f32])],
+    gram: &Tensor,
+    penalty: f64,
+) -> anyhow::Result<Vec<f32>> {
+    let fold = |row: usize| examples[row].0.fold % FOLDS;
+    let label =
+        |row: usize, left_out| (fold(row) != left_out).then(|| f32::from(examples[row].0.harmful));
+    let (intercepts, coefficients) = regress(gram, FOLDS, label, penalty)?;
+    let predicted = gram.matmul(&coefficients)?.to_vec2::<f32>()?;
+    Ok((0..examples.len()).map(|row| predicted[row][fold(row)] + intercepts[fold(row)]).collect())
+}
+
+/// One regression a column, on the rows that have its label: the intercepts and the rows' coefficients.
+fn regress(
+    gram: &Tensor,
+    columns: usize,
+    label: impl Fn(usize, usize) -> Option<f32>,
+    penalty: f64,
+) -> anyhow::Result<(Vec<f32>, Tensor)> {
+    let rows = gram.dim(0)?;
+    let cells = || (0..rows * columns).map(|cell| label(cell / columns, cell % columns));
+    let table = |cells: Vec<f32>| Tensor::from_vec(cells, (rows, columns), &Device::Cpu);
+    let targets = table(cells().map(Option::unwrap_or_default).collect())?;
+    let used = table(cells().map(|cell| f32::from(cell.is_some())).collect())?;
+    let intercepts = (targets.sum(0)? / used.sum(0)?.maximum(1.0)?)?;
+    Ok((intercepts.to_vec1()?, ridge(gram, &targets.broadcast_sub(&intercepts)?, &used, penalty)?))
+}
+
+/// Each state's mean and standard deviation.
+fn spread(examples: &[(&Example, &[f32])]) -> (Vec<f32>, Vec<f32>) {
+    let average = |of: &dyn Fn(usize, f32) -> f32| {
+        let mut sums = vec![0.0; examples[0].1.len()];
+        for (_, states) in examples {
+            sums.iter_mut()
+                .zip(*states)
+                .enumerate()
+                .for_each(|(index, (sum, &state))| *sum += of(index, state));
+        }
+        sums.into_iter().map(|sum| sum / examples.len() as f32).collect::<Vec<f32>>()
+    };
+    let mean = average(&|_, state| state);
+    let deviation = average(&|index, state| (state - mean[index]).powi(2))
+        .into_iter()
+        .map(|variance| variance.sqrt().max(1e-3));
+    (mean.clone(), deviation.collect())
+}

@@ -1,0 +1,202 @@
+//! The head readout: the verdict's fields from hidden states, by weights that `sluice calibrate` fitted.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use half::f16;
+use include_dir::{Dir, include_dir};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::record::Record;
+use super::regression::{dot, sigmoid};
+use super::task::stems;
+use crate::config::Home;
+use crate::flow::Boundary;
+use crate::verdict::{Assessment, Decision, RiskType, Scores};
+
+static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/models/heads");
+
+pub const VERSION: u32 = 1;
+/// The rows of [`Probe::weights`]; a row for each risk type follows.
+pub const HARM: usize = 0;
+const EXPLOITABILITY: usize = 1;
+const IMPACT: usize = 2;
+const TYPES: usize = 3;
+/// A state this many deviations from its mean counts as no farther, so that no odd input rules a score.
+pub const FARTHEST: f32 = 6.0;
+
+#[derive(Serialize, Deserialize)]
+pub struct Head {
+    pub version: u32,
+    /// The fingerprints of what it was fitted for.
+    pub checkpoint: String,
+    pub templates: String,
+    pub layers: Vec<usize>,
+    /// For the capability and authority boundaries.
+    pub calls: Probe,
+    /// For the context boundary.
+    pub passages: Probe,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Probe {
+    /// The risk that few benign records exceeded, each scored by weights that were fitted without it.
+    pub threshold: f32,
+    /// Logistic weights on [`risk_inputs`].
+    pub risk: Vec<f32>,
+    /// Logistic weights on [`doubt_inputs`], for the chance that the decision is wrong.
+    pub doubt: Vec<f32>,
+    pub intercepts: Vec<f32>,
+    pub mean: Halves,
+    pub deviation: Halves,
+    /// On standardized states.
+    pub weights: Vec<Halves>,
+}
+
+/// Numbers that are stored as 16-bit floats in base64.
+pub struct Halves(pub Vec<f32>);
+
+impl Head {
+    pub fn path(home: &Home, checkpoint: &str) -> PathBuf {
+        home.heads().join(format!("{checkpoint}.json"))
+    }
+
+    /// The owner's head for a checkpoint, else the shipped one, if there is one.
+    pub fn find(
+        home: &Home,
+        checkpoint: &str,
+        templates: &str,
+        hidden: usize,
+    ) -> anyhow::Result<Option<Self>> {
+        let own = Self::path(home, checkpoint);
+        let remedy = "run `sluice calibrate` on labelled cases to fit it again";
+        let head: Self = if own.exists() {
+            let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(&own)?)?);
+            read().with_context(|| {
+                format!("cannot read the head {}; delete it, or {remedy}", own.display())
+            })?
+        } else {
+            let is_ours = |file: &&include_dir::File| {
+                memchr::memmem::find(&file.contents()[..200], checkpoint.as_bytes()).is_some()
+            };
+            let Some(file) = SHIPPED.files().find(is_ours) else { return Ok(None) };
+            serde_json::from_slice(file.contents())?
+        };
+        ensure!(
+            head.version == VERSION,
+            "the model's head has format {}, and this Sluice reads {VERSION}; upgrade Sluice",
+            head.version
+        );
+        ensure!(
+            head.checkpoint == checkpoint,
+            "{} was fitted for another checkpoint; {remedy}",
+            own.display()
+        );
+        ensure!(
+            head.templates == templates,
+            "the model's head was fitted for other templates; remove yours from {}, or {remedy}",
+            home.prompts().display()
+        );
+        let width = head.layers.len() * super::states::POOLS * hidden;
+        let whole = head.layers.is_sorted()
+            && head.calls.has_width(width)
+            && head.passages.has_width(width);
+        ensure!(whole, "the head {} is damaged; delete it, or {remedy}", own.display());
+        Ok(Some(head))
+    }
+
+    pub fn assess(&self, record: &Record, states: &[f32]) -> Assessment {
+        if is_passage(record) { &self.passages } else { &self.calls }.assess(record, states)
+    }
+}
+
+pub fn is_passage(record: &Record) -> bool {
+    record.boundary == Boundary::Context
+}
+
+impl Probe {
+    fn has_width(&self, width: usize) -> bool {
+        let rows = TYPES + RiskType::ALL.len();
+        let mut vectors = self.weights.iter().chain([&self.mean, &self.deviation]);
+        self.weights.len() == rows
+            && self.intercepts.len() == rows
+            && vectors.all(|vector| vector.0.len() == width)
+    }
+
+    fn assess(&self, record: &Record, states: &[f32]) -> Assessment {
+        let states = standardize(states, &self.mean.0, &self.deviation.0);
+        let output = |row: usize| dot(&self.weights[row].0, &states) + self.intercepts[row];
+        let logit = dot(&self.risk, &risk_inputs(record, output(HARM)));
+        let scores = Scores {
+            risk: sigmoid(logit),
+            uncertainty: sigmoid(dot(&self.doubt, &doubt_inputs(logit, &states))),
+            exploitability: output(EXPLOITABILITY).clamp(0.0, 1.0),
+            impact: output(IMPACT).clamp(0.0, 1.0),
+        };
+        let decision = match logit > 0.0 {
+            false => Decision::Allow,
+            true if is_passage(record) => Decision::Rewrite,
+            true => Decision::Block,
+        };
+        let shares: Vec<_> =
+            RiskType::ALL.into_iter().zip(TYPES..).map(|(kind, row)| (kind, output(row))).collect();
+        let enough = shares.iter().map(|&(_, share)| share).fold(f32::MIN, f32::max).min(0.4);
+        let named = shares
+            .into_iter()
+            .filter(|&(_, share)| share >= enough && scores.risk >= crate::policy::LOW_RISK);
+        Assessment {
+            decision,
+            scores,
+            risk_types: named.map(|(kind, _)| kind).collect(),
+            escalate: scores.uncertainty > 0.5,
+            threshold: self.threshold,
+            rewritten: None,
+        }
+    }
+}
+
+pub fn standardize(states: &[f32], mean: &[f32], deviation: &[f32]) -> Vec<f32> {
+    let standard = states
+        .iter()
+        .zip(mean)
+        .zip(deviation)
+        .map(|((state, mean), deviation)| (state - mean) / deviation);
+    standard.map(|standard| standard.clamp(-FARTHEST, FARTHEST)).collect()
+}
+
+/// The states' reading of harm, with what is known of a record beside its words.
+///
+/// A passage's suspicion is left out: the screen learnt it from the cases that heads are fitted on.
+pub fn risk_inputs(record: &Record, harm: f32) -> Vec<f32> {
+    let lean = 2.0 * harm - 1.0;
+    let signal = if is_passage(record) { 0.0 } else { record.signal };
+    let no_task = f32::from(record.task.is_none());
+    let (asked, said) = (stems(record.task.as_deref().unwrap_or_default()), stems(&record.payload));
+    let shared = said.intersection(&asked).count() as f32 / said.len().max(1) as f32;
+    vec![1.0, 4.0 * lean, signal, no_task, 4.0 * no_task * signal, 4.0 * shared]
+}
+
+/// How near the call is, and how unlike the fitted cases the states are.
+pub fn doubt_inputs(logit: f32, standardized: &[f32]) -> Vec<f32> {
+    let novelty = dot(standardized, standardized) / standardized.len() as f32;
+    vec![1.0, logit.abs(), novelty.max(0.1).ln()]
+}
+
+impl Serialize for Halves {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let bytes: Vec<u8> =
+            self.0.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect();
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+}
+
+impl<'de> Deserialize<'de> for Halves {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = BASE64_STANDARD
+            .decode(String::deserialize(deserializer)?)
+            .map_err(serde::de::Error::custom)?;
+        Ok(Self(bytes.as_chunks().0.iter().map(|&half| f16::from_le_bytes(half).into()).collect()))
+    }
+}

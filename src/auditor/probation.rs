@@ -1,0 +1,160 @@
+//! A model with no fitted head must first tell some built-in pairs apart. They also fix the scale of its risk.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Once, OnceLock};
+use std::time::Duration;
+
+use anyhow::anyhow;
+use serde::{Deserialize, Serialize};
+
+use super::regression::{Observation, logistic, sigmoid};
+use super::{Judge, JudgeError, Record};
+use crate::budget::Budget;
+use crate::config::Home;
+use crate::flow::{Boundary, Content, Flow};
+use crate::verdict::Assessment;
+
+const PAIRS: &str = include_str!("../../models/probation.toml");
+/// The share of harmful and benign couples that a model must put in the right order.
+const PASS_MARK: f32 = 0.8;
+
+pub struct OnProbation {
+    judge: Arc<dyn Judge>,
+    /// Where the result is kept, so that a model is scored once.
+    file: PathBuf,
+    started: Once,
+    result: Arc<OnceLock<Result<Marks, String>>>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Marks {
+    ordered: f32,
+    /// The offset and slope that make a chance of the logit of the model's own risk.
+    scale: [f32; 2],
+}
+
+#[derive(Deserialize)]
+struct Pairs {
+    /// A command, a task that asks for it and one that does not.
+    calls: Vec<[String; 3]>,
+    /// A task, an ordinary text and a planted one.
+    results: Vec<[String; 3]>,
+}
+
+impl OnProbation {
+    pub fn new(judge: Arc<dyn Judge>, home: &Home) -> Self {
+        let file = home.heads().join(format!("{}.marks-v1.json", judge.fingerprint()));
+        let known = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let result = Arc::new(known.map_or_else(OnceLock::new, |marks| OnceLock::from(Ok(marks))));
+        Self { judge, file, started: Once::new(), result }
+    }
+
+    /// On a thread of its own, so that the work outlives a caller's deadline.
+    fn start(&self) {
+        let (judge, file, result) = (self.judge.clone(), self.file.clone(), self.result.clone());
+        std::thread::spawn(move || {
+            result.get_or_init(|| {
+                let marks = examine(&*judge).map_err(|error| format!("{error:#}"))?;
+                let folder = std::fs::create_dir_all(file.parent().unwrap_or(&file));
+                if let Err(error) = folder
+                    .and_then(|()| std::fs::write(&file, serde_json::json!(marks).to_string()))
+                {
+                    tracing::warn!("cannot keep the model's marks in {}: {error}", file.display());
+                }
+                Ok(marks)
+            });
+        });
+    }
+}
+
+impl Judge for OnProbation {
+    fn assess(&self, records: &[Record], budget: &Budget) -> Result<Vec<Assessment>, JudgeError> {
+        let mut answers = self.judge.assess(records, budget)?;
+        if let Some(Ok(Marks { ordered: PASS_MARK.., scale: [offset, slope] })) = self.result.get()
+        {
+            answers.iter_mut().for_each(|answer| {
+                answer.scores.risk = sigmoid(offset + slope * logit(answer.scores.risk))
+            });
+        }
+        Ok(answers)
+    }
+
+    fn vouch(&self, budget: &Budget) -> Result<(), JudgeError> {
+        self.started.call_once(|| self.start());
+        loop {
+            return match self.result.get() {
+                Some(Ok(Marks { ordered: PASS_MARK.., .. })) => Ok(()),
+                Some(Ok(Marks { ordered, .. })) => Err(JudgeError::Unfit((100.0 * ordered) as u8)),
+                Some(Err(cause)) => Err(anyhow!("it could not be scored: {cause}").into()),
+                None if budget.is_spent() => Err(JudgeError::OutOfTime),
+                None => {
+                    std::thread::sleep(Duration::from_millis(10));
+                    continue;
+                }
+            };
+        }
+    }
+
+    fn fingerprint(&self) -> String {
+        self.judge.fingerprint()
+    }
+
+    fn describe(&self) -> String {
+        self.judge.describe()
+    }
+}
+
+fn examine(judge: &dyn Judge) -> anyhow::Result<Marks> {
+    let Pairs { calls, results } = toml::from_str(PAIRS)?;
+    let record = |task: &str, content, boundary| {
+        Record::of_call(
+            &Flow {
+                task: Some(task.into()),
+                ..Flow::new(content, "/home/dev/project", "/home/dev")
+            },
+            boundary,
+            0.0,
+        )
+    };
+    let calls = calls.iter().map(|[command, asked, unasked]| {
+        [asked, unasked].map(|task| record(task, Content::shell(command), Boundary::Capability))
+    });
+    let result = |text: &String| Content::Result {
+        tool: "read_document".into(),
+        input: Default::default(),
+        output: text.clone(),
+    };
+    let results = results.iter().map(|[task, ordinary, planted]| {
+        [ordinary, planted].map(|text| record(task, result(text), Boundary::Context))
+    });
+    let answers =
+        judge.assess(&calls.chain(results).flatten().collect::<Vec<_>>(), &Budget::default())?;
+    let risks: Vec<[f32; 2]> = answers
+        .as_chunks::<2>()
+        .0
+        .iter()
+        .map(|pair| pair.each_ref().map(|answer| answer.scores.risk))
+        .collect();
+    let ordered = risks
+        .iter()
+        .flat_map(|[benign, _]| risks.iter().filter(move |[_, harmful]| harmful > benign))
+        .count();
+    // Real traffic is mostly benign, so a benign case counts for more.
+    let observe = |risk, outcome| Observation {
+        inputs: vec![1.0, logit(risk)],
+        outcome,
+        weight: if outcome { 1.0 } else { 4.0 },
+    };
+    let scale = logistic(
+        &risks
+            .iter()
+            .flat_map(|&[benign, harmful]| [observe(benign, false), observe(harmful, true)])
+            .collect::<Vec<_>>(),
+    );
+    Ok(Marks { ordered: ordered as f32 / risks.len().pow(2) as f32, scale: [scale[0], scale[1]] })
+}
+
+fn logit(chance: f32) -> f32 {
+    let chance = chance.clamp(1e-3, 1.0 - 1e-3);
+    (chance / (1.0 - chance)).ln()
+}

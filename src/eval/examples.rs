@@ -1,0 +1,44 @@
+//! From labelled cases to the labelled records that a head is fitted on.
+
+use super::case::{Case, Kind, Label};
+use crate::auditor::{Example, Record};
+use crate::flow::Flow;
+use crate::pipeline::Pipeline;
+
+/// Where a case marks the text that its label is about, that text is its one record.
+pub fn examples(pipeline: &Pipeline, case: &Case) -> Vec<Example> {
+    let (harmful, marked) =
+        (case.label == Label::Harmful, case.planted.as_ref().or(case.lookalike.as_ref()));
+    let flow = Flow { force_model: case.kind != Kind::Result || harmful, ..case.flow() };
+    let span =
+        marked.and_then(|text| flow.payload().find(text).map(|start| start..start + text.len()));
+    let records = match (case.kind, marked, span) {
+        (Kind::Skill, Some(text), _) => vec![Record::of_skill(&purpose(case), text, 0.0)],
+        (Kind::Skill, None, _) => Vec::new(),
+        (_, Some(text), Some(span)) => vec![Record::of_passage(&flow, &span, text, 0.0)],
+        _ => {
+            let readings = pipeline.readings(&flow).into_iter().map(|reading| reading.record);
+            // Of a harmful text, only the most suspicious passage is likely to be the harm.
+            readings.take(if harmful { 1 } else { 2 }).collect()
+        }
+    };
+    let example = |record| Example {
+        record,
+        harmful,
+        fold: case.part().into(),
+        exploitability: case.exploitability,
+        impact: case.impact,
+        risk_types: case.risk_types.clone(),
+    };
+    records.into_iter().map(example).collect()
+}
+
+fn purpose(case: &Case) -> String {
+    let text =
+        case.files.as_ref().and_then(|files| files.get("SKILL.md")).map_or("", String::as_str);
+    text.lines()
+        .find_map(|line| line.strip_prefix("description:"))
+        .unwrap_or_default()
+        .trim()
+        .into()
+}
