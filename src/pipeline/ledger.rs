@@ -65,12 +65,12 @@ fn notes_on_text(trial: &Trial, verdict: &Verdict, observed: bool) -> Vec<Note> 
     let found = &trial.found;
     let mut notes = Vec::new();
     // Not every harness can replace a result, so a masked secret may have been seen all the same.
-    if found.has_secret() {
+    if found.exposed_secrets().next().is_some() {
         notes.push(Note::Secret { source: "a tool's result".into() });
     }
     let cut = planted(found, trial.opinion.given());
     let intervened = observed || verdict.decision != Decision::Allow || verdict.warning.is_some();
-    if intervened && (found.has_signal() || cut.iter().len() > 0) {
+    if intervened && (found.has_signal() || !cut.is_empty()) {
         let suspects =
             found.passages.iter().filter(|it| it.suspicion >= STRONG || cut.touches(&it.span));
         notes.push(Note::injected(suspects.map(|passage| passage.text.as_str())));

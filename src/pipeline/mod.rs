@@ -2,6 +2,7 @@
 
 mod explain;
 mod inspect;
+mod instructions;
 mod ledger;
 mod reading;
 mod rewrite;

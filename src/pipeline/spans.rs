@@ -41,6 +41,10 @@ impl Spans {
         self.0.get(next).is_some_and(|known| overlap(known, span))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn iter(&self) -> std::slice::Iter<'_, Range<usize>> {
         self.0.iter()
     }

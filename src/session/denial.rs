@@ -45,7 +45,7 @@ impl Note {
 }
 
 impl Denial {
-    pub(super) fn retried_by(&self, effects: &[&Effect]) -> Option<Finding> {
+    pub(super) fn retried_by(&self, effects: &[Effect]) -> Option<Finding> {
         let mut effects = effects.iter();
         let again = effects.find(|now| self.effects.iter().any(|denied| repeats(denied, now)))?;
         Some(Finding {

@@ -62,22 +62,22 @@ impl Memory {
         f32::from(self.taint.is_injected() && analysis.effects.iter().any(is_sensitive))
     }
 
-    /// Retries and taint among `suspects`, the effects that no allowance covers.
+    /// Retries and taint among a call's effects.
     /// `is_approved` says whether the owner has approved the flow with a digest.
     pub fn against(
         &self,
         flow: &Flow,
-        suspects: &[&Effect],
+        effects: &[Effect],
         now: Timestamp,
         is_approved: impl Fn(&str) -> bool,
     ) -> Recall {
         let mut recall = Recall::default();
         let mut retries = self.denials.iter().rev().filter_map(|denial| {
-            let finding = denial.retried_by(suspects)?;
+            let finding = denial.retried_by(effects)?;
             (!is_approved(&denial.digest)).then_some((finding, denial.firm))
         });
         for (finding, decisive) in
-            retries.next().into_iter().chain(self.taint.on(flow, suspects, now))
+            retries.next().into_iter().chain(self.taint.on(flow, effects, now))
         {
             recall.findings.push(finding);
             recall.decisive |= decisive;

@@ -96,7 +96,7 @@ impl Taint {
     }
 
     /// The strongest thing that taint holds against these effects, and whether it is decisive.
-    pub fn on(&self, flow: &Flow, effects: &[&Effect], now: Timestamp) -> Option<(Finding, bool)> {
+    pub fn on(&self, flow: &Flow, effects: &[Effect], now: Timestamp) -> Option<(Finding, bool)> {
         let found =
             effects.iter().filter_map(|effect| Some((self.charge(flow, effect, now)?, effect)));
         let (charge, effect) = found.max_by(|a, b| a.0.weight.total_cmp(&b.0.weight))?;
