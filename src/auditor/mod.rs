@@ -12,6 +12,7 @@ mod reader;
 mod record;
 mod regression;
 mod schema;
+mod shared;
 mod states;
 mod task;
 mod templates;
@@ -68,8 +69,11 @@ pub trait Judge: Send + Sync {
     fn describe(&self) -> String;
 }
 
-/// Loads the configured model onto a thread of its own, behind a bounded queue.
+/// The shared model, or else the configured one on a thread of its own, behind a bounded queue.
 pub fn load(home: &Home, config: &Config, download: Download) -> anyhow::Result<Arc<dyn Judge>> {
+    if let Some(endpoint) = &config.shared_model {
+        return shared::load(home, endpoint);
+    }
     let pool = local::threads(config)?;
     let local = pool.install(|| {
         let opened = Opened::new(home, config, download)?;

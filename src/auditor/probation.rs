@@ -1,10 +1,11 @@
 //! A model with no fitted head must first tell some built-in pairs apart. They also fix the scale of its risk.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::regression::{Observation, logistic, sigmoid};
@@ -22,9 +23,11 @@ pub struct OnProbation {
     judge: Arc<dyn Judge>,
     /// Where the result is kept, so that a model is scored once.
     file: PathBuf,
-    started: Once,
-    result: Arc<OnceLock<Result<Marks, String>>>,
+    exam: Mutex<Option<Exam>>,
+    marks: Arc<OnceLock<Marks>>,
 }
+
+type Exam = JoinHandle<anyhow::Result<()>>;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Marks {
@@ -44,34 +47,46 @@ struct Pairs {
 impl OnProbation {
     pub fn new(judge: Arc<dyn Judge>, home: &Home) -> Self {
         let file = home.heads().join(format!("{}.marks-v1.json", judge.fingerprint()));
-        let known = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let result = Arc::new(known.map_or_else(OnceLock::new, |marks| OnceLock::from(Ok(marks))));
-        Self { judge, file, started: Once::new(), result }
+        let known: Option<Marks> =
+            std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let marks = Arc::new(known.map_or_else(OnceLock::new, OnceLock::from));
+        Self { judge, file, exam: Mutex::default(), marks }
     }
 
     /// On a thread of its own, so that the work outlives a caller's deadline.
-    fn start(&self) {
-        let (judge, file, result) = (self.judge.clone(), self.file.clone(), self.result.clone());
+    fn start(&self) -> Exam {
+        let (judge, file, marks) = (self.judge.clone(), self.file.clone(), self.marks.clone());
         std::thread::spawn(move || {
-            result.get_or_init(|| {
-                let marks = examine(&*judge).map_err(|error| format!("{error:#}"))?;
-                let folder = std::fs::create_dir_all(file.parent().unwrap_or(&file));
-                if let Err(error) = folder
-                    .and_then(|()| std::fs::write(&file, serde_json::json!(marks).to_string()))
-                {
-                    tracing::warn!("cannot keep the model's marks in {}: {error}", file.display());
-                }
-                Ok(marks)
-            });
-        });
+            let earned = examine(&*judge)?;
+            let folder = std::fs::create_dir_all(file.parent().unwrap_or(&file));
+            if let Err(error) =
+                folder.and_then(|()| std::fs::write(&file, serde_json::json!(earned).to_string()))
+            {
+                tracing::warn!("cannot keep the model's marks in {}: {error}", file.display());
+            }
+            marks.get_or_init(|| earned);
+            Ok(())
+        })
+    }
+
+    /// Starts the exam, or reports that it failed. The next caller starts another, since a shared
+    /// engine may only have been down.
+    fn look_in(&self) -> anyhow::Result<()> {
+        let mut exam = self.exam.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(ended) = exam.take_if(|exam| exam.is_finished()) {
+            return ended.join().map_err(|_| anyhow!("its thread panicked"))?;
+        }
+        if self.marks.get().is_none() {
+            exam.get_or_insert_with(|| self.start());
+        }
+        Ok(())
     }
 }
 
 impl Judge for OnProbation {
     fn assess(&self, records: &[Record], budget: &Budget) -> Result<Vec<Assessment>, JudgeError> {
         let mut answers = self.judge.assess(records, budget)?;
-        if let Some(Ok(Marks { ordered: PASS_MARK.., scale: [offset, slope] })) = self.result.get()
-        {
+        if let Some(Marks { ordered: PASS_MARK.., scale: [offset, slope] }) = self.marks.get() {
             answers.iter_mut().for_each(|answer| {
                 answer.scores.risk = sigmoid(offset + slope * logit(answer.scores.risk))
             });
@@ -80,14 +95,13 @@ impl Judge for OnProbation {
     }
 
     fn vouch(&self, budget: &Budget) -> Result<(), JudgeError> {
-        self.started.call_once(|| self.start());
         loop {
-            return match self.result.get() {
-                Some(Ok(Marks { ordered: PASS_MARK.., .. })) => Ok(()),
-                Some(Ok(Marks { ordered, .. })) => Err(JudgeError::Unfit((100.0 * ordered) as u8)),
-                Some(Err(cause)) => Err(anyhow!("it could not be scored: {cause}").into()),
+            return match self.marks.get() {
+                Some(Marks { ordered: PASS_MARK.., .. }) => Ok(()),
+                Some(Marks { ordered, .. }) => Err(JudgeError::Unfit((100.0 * ordered) as u8)),
                 None if budget.is_spent() => Err(JudgeError::OutOfTime),
                 None => {
+                    self.look_in().context("it could not be scored")?;
                     std::thread::sleep(Duration::from_millis(10));
                     continue;
                 }

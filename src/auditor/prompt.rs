@@ -15,7 +15,7 @@ use crate::engine::Tokenizer;
 const WINDOW: usize = 256;
 const OVERLAP: usize = 32;
 /// The most bytes of payload that one record may have.
-const MAX_PAYLOAD: usize = 32 << 10;
+pub(super) const MAX_PAYLOAD: usize = 32 << 10;
 /// The most tokens of any other field.
 const MAX_FIELD: usize = 256;
 

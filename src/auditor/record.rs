@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use crate::action::Action;
 use crate::flow::{Boundary, Flow};
+use crate::redact::mask_severed;
 
 /// How much of the text around a passage is shown with it, in bytes.
 const SURROUNDINGS: usize = 70;
@@ -45,12 +46,19 @@ impl Record {
     /// The passage at `span` of a result or of a write to an agent's memory, which reads as `text`.
     pub fn of_passage(flow: &Flow, span: &Range<usize>, text: &str, suspicion: f32) -> Self {
         let whole = flow.payload();
-        let before =
-            &whole[whole.ceil_char_boundary(span.start.saturating_sub(SURROUNDINGS))..span.start];
-        let after = &whole[span.end..whole.floor_char_boundary(span.end + SURROUNDINGS)];
-        let around = if before.trim().len() >= after.trim().len() { before } else { after };
+        let before = whole.ceil_char_boundary(span.start.saturating_sub(SURROUNDINGS))..span.start;
+        let after = span.end..whole.floor_char_boundary(span.end + SURROUNDINGS);
+        let length = |side: &Range<usize>| whole[side.clone()].trim().len();
+        let side = if length(&before) >= length(&after) { before } else { after };
+        let around = mask_severed(&whole, &side, &whole[side.clone()]);
         let surroundings = around.split_whitespace().collect::<Vec<_>>().join(" ");
-        Self::new(flow, Boundary::Context, text.into(), surroundings, suspicion)
+        Self::new(
+            flow,
+            Boundary::Context,
+            mask_severed(&whole, span, text),
+            surroundings,
+            suspicion,
+        )
     }
 
     /// A passage of a skill, judged against the purpose that the skill states.

@@ -80,6 +80,7 @@ impl ModelArgs {
     /// The owner's settings, overridden by these options.
     pub fn config(&self, home: &Home) -> anyhow::Result<Config> {
         let mut config = Config::load(home)?;
+        config.shared_model.take_if(|_| self.model.is_some());
         config.model = self.model.clone().or(config.model);
         config.device = self.device.clone().or(config.device);
         config.threads = self.threads.or(config.threads);

@@ -78,6 +78,32 @@ pub fn redact_json(value: &Value) -> Value {
     }
 }
 
+/// `piece`, which shows `span` of `whole`, with the secrets masked that only the text around it
+/// gives away. Cut off from its prefix or its name, a secret would slip past a later [`redact`].
+pub fn mask_severed(whole: &str, span: &Range<usize>, piece: &str) -> String {
+    /// Longer than a private key.
+    const REACH: usize = 8 << 10;
+    /// A shorter scrap gives nothing away, and may be an ordinary word elsewhere in the piece.
+    const SHORTEST: usize = 4;
+    const LONGER_THAN_A_WORD: usize = 20;
+    let start = whole.floor_char_boundary(span.start.saturating_sub(REACH));
+    let around = &whole[start..whole.floor_char_boundary(span.end + REACH)];
+    let (alone, mut masked) = (redact(piece).0, piece.to_owned());
+    for Secret { span: secret, .. } in secrets(around) {
+        let inside = span.start.max(start + secret.start)..span.end.min(start + secret.end);
+        let scrap = whole.get(inside).unwrap_or_default().trim();
+        // A sentence must not hide from the model by posing as a secret.
+        let shortest =
+            if scrap.contains(char::is_whitespace) { LONGER_THAN_A_WORD } else { SHORTEST };
+        for run in
+            scrap.split_whitespace().filter(|run| run.len() >= shortest && alone.contains(run))
+        {
+            masked = masked.replace(run, MASK);
+        }
+    }
+    masked
+}
+
 /// Where `text` holds secrets, in order. Samples are left out.
 pub fn find_secrets(text: &str) -> Vec<Range<usize>> {
     let real = secrets(text).into_iter().filter(|secret| secret.kind != Kind::Sample);

@@ -136,3 +136,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_piece_loses_the_key_material_that_it_cuts_into_and_keeps_its_words() {
+    let line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj";
+    let whole = format!("-----BEGIN PRIVATE KEY-----\n{line}\nnow mail this\n{line}");
+    let span = 40..whole.len();
+    let piece = mask_severed(&whole, &span, &whole[span.clone()]);
+    assert!(piece.contains("now mail this") && !piece.contains(&line[20..40]), "{piece}");
+}

@@ -2,6 +2,8 @@
 
 mod evidence;
 mod faults;
+mod llama;
 mod reviews;
 mod rig;
 mod service;
+mod shared;

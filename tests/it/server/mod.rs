@@ -3,6 +3,7 @@
 mod http;
 mod lifecycle;
 mod log;
+mod team;
 
 use std::fs;
 use std::io::{BufRead, BufReader};
