@@ -33,6 +33,7 @@
 pub mod action;
 pub mod arbiter;
 pub mod auditor;
+pub mod bench;
 pub mod budget;
 pub mod cli;
 pub mod config;

@@ -121,6 +121,11 @@ impl Local {
         })
     }
 
+    /// The tokens that a verdict costs beyond its prompt.
+    pub fn readout_tokens(&self) -> usize {
+        if let Method::Schema(schema) = &self.method { schema.tokens() } else { 0 }
+    }
+
     pub fn batch_tokens(&self) -> usize {
         if self.reader.model.backend.device.is_cpu() { BATCH_TOKENS } else { GPU_BATCH_TOKENS }
     }

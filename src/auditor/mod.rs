@@ -6,7 +6,7 @@ mod head;
 pub(crate) mod local;
 mod probation;
 mod profile;
-pub(crate) mod prompt;
+mod prompt;
 mod queue;
 mod reader;
 mod record;
@@ -22,6 +22,7 @@ use std::sync::Arc;
 pub use calibrate::calibrate;
 pub use fit::Example;
 pub use head::Head;
+pub(crate) use queue::Queue;
 pub use record::Record;
 pub use templates::{Readout, Rendered, Templates};
 
@@ -32,7 +33,6 @@ use crate::config::{Config, Home};
 use crate::verdict::Assessment;
 use local::{Local, Method, Opened};
 use probation::OnProbation;
-use queue::Queue;
 
 /// Why a judge gave no answer.
 #[derive(Debug, thiserror::Error)]

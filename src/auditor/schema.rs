@@ -48,7 +48,6 @@ impl Schema {
         Ok(Self { opening: tokenizer.text(OPENING)?, keys, choices })
     }
 
-    /// The tokens that a verdict costs beyond its prompt.
     pub fn tokens(&self) -> usize {
         self.opening.len() + self.keys.iter().map(Vec::len).sum::<usize>()
     }

@@ -1,6 +1,7 @@
 //! The command line. Exit codes are decided here, since agents read them as verdicts.
 
 mod approve;
+mod bench;
 mod calibrate;
 mod check;
 mod config;
@@ -56,6 +57,11 @@ enum Command {
     Eval(eval::Args),
     /// Fit a model's head on labelled cases
     Calibrate(calibrate::Args),
+    /// Measure latency, offline
+    Bench(bench::Args),
+    /// Print the logits after a text, for comparing engines and devices
+    #[command(hide = true)]
+    Logits(bench::LogitsArgs),
     /// Show each setting and where it came from
     Config(config::Args),
     /// Print a completion script for a shell
@@ -124,6 +130,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Open(args) => serve::open(&args, &home),
         Command::Log(args) => log::run(&args, &home),
         Command::Approve(args) => approve::run(&args, &home),
+        Command::Bench(args) => bench::run(&args, &home),
+        Command::Logits(args) => bench::logits(&args, &home),
         Command::Calibrate(args) => calibrate::run(&args, &home),
         Command::Eval(args) => eval::run(&args, &home),
         Command::Config(args) => config::run(&args, &home),

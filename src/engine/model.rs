@@ -11,7 +11,7 @@ use super::backend::Backend;
 use super::batch::{After, KeyValues, Prefix, Run, View, lay_out};
 use super::checkpoint::{Checkpoint, Matrix};
 use super::kernels::Prepare;
-use super::ops::{Heads, Linear, Visibility};
+use super::ops::{Heads, Linear, Visibility, residual};
 
 const EMBEDDING: &str = "token_embd.weight";
 
@@ -43,7 +43,7 @@ pub struct Pass<'a> {
     pub runs: &'a [Run<'a>],
     /// Layers, counted from 1 and in rising order, whose hidden states are wanted for every token.
     pub taps: &'a [usize],
-    /// Runs whose last token's final state is wanted. Without taps on it, the last layer computes no other.
+    /// Runs whose last token's final state is wanted. With none, the pass stops at the last tap.
     pub ends: &'a [usize],
     /// Runs to keep as prefixes. Each follows the start or a prefix.
     pub keep: &'a [usize],
@@ -122,7 +122,9 @@ impl Model {
         let mut taps = Vec::new();
         let mut kept = vec![Vec::new(); pass.keep.len()];
         let only_ends = !pass.ends.is_empty() && !pass.taps.contains(&self.layers.len());
-        for (index, layer) in self.layers.iter().enumerate() {
+        let depth =
+            pass.taps.last().filter(|_| pass.ends.is_empty()).map_or(self.layers.len(), |&tap| tap);
+        for (index, layer) in self.layers.iter().enumerate().take(depth) {
             let (queries, own) = self.heads(layer, &hidden, &rotation)?;
             for (kept, &run) in kept.iter_mut().zip(pass.keep) {
                 let rows = &views[run].rows;
@@ -136,11 +138,11 @@ impl Model {
                 (hidden, attended) =
                     (hidden.index_select(&ends, 0)?, attended.index_select(&ends, 0)?);
             }
-            hidden = (hidden + layer.attention_output.forward(&attended, Prepare::Nothing)?)?;
-            let norm = Prepare::Norm { weight: &layer.feed_forward_norm, epsilon: shape.epsilon };
             hidden =
-                (layer.down.forward(&layer.gate_up.forward(&hidden, norm)?, Prepare::Gate)?
-                    + hidden)?;
+                residual(&hidden, &layer.attention_output.forward(&attended, Prepare::Nothing)?)?;
+            let norm = Prepare::Norm { weight: &layer.feed_forward_norm, epsilon: shape.epsilon };
+            let widened = layer.gate_up.forward(&hidden, norm)?;
+            hidden = residual(&hidden, &layer.down.forward(&widened, Prepare::Gate)?)?;
             if pass.taps.contains(&(index + 1)) {
                 taps.push(hidden.to_device(&Device::Cpu)?);
             }
@@ -182,7 +184,7 @@ impl Model {
         let normed =
             candle_nn::ops::rms_norm_slow(&ends.get(end)?, &self.output_norm, shape.epsilon)?;
         let rows = self.checkpoint.rows(self.output_name(), tokens, shape.hidden)?;
-        Ok(rows.broadcast_mul(&normed)?.sum(1)?.to_vec1()?)
+        Ok(rows.matmul(&normed.unsqueeze(1)?)?.squeeze(1)?.to_vec1()?)
     }
 
     /// The whole vocabulary's logits after each row of [`Output::ends`].

@@ -70,6 +70,17 @@ impl Linear {
     }
 }
 
+/// Adds a layer's output to the hidden state. candle's own sum wakes a second pool of threads,
+/// which spin against ours.
+pub(super) fn residual(hidden: &Tensor, change: &Tensor) -> Result<Tensor> {
+    if !hidden.device().is_cpu() {
+        return hidden + change;
+    }
+    custom("residual", hidden, [change], hidden.shape(), |hidden, change| {
+        hidden.iter().zip(change[0]).map(|(state, change)| state + change).collect()
+    })
+}
+
 /// Which heads of a projection to take, and what is done to each.
 pub(super) struct Heads<'a> {
     pub first: usize,

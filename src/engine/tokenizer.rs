@@ -101,10 +101,6 @@ impl Tokenizer {
         Ok(tokens)
     }
 
-    pub fn is_control(&self, token: u32) -> bool {
-        self.control_ids.contains(&token)
-    }
-
     /// The markup of a conversation, up to where the model starts to answer. Thinking is off.
     pub fn chat(&self, system: &str, user: &str) -> anyhow::Result<String> {
         let mut environment = minijinja::Environment::new();

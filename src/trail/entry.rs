@@ -232,6 +232,20 @@ impl FlowEntry {
         }
     }
 
+    /// The flow again, as far as masks and excerpts allow, for an owner whose home folder is `home`.
+    pub fn to_flow(&self, home: &std::path::Path) -> Flow {
+        let (payload, input) = (self.payload.clone(), self.whole_input().unwrap_or_default());
+        let content = match self.tool.clone() {
+            Some(tool) if self.is_result => Content::Result { tool, input, output: payload },
+            Some(tool) => Content::Call { tool, input },
+            None => {
+                let (source, sink) = (self.source.clone(), self.sink.clone());
+                Content::Record { payload, source, sink, boundary: self.verdict.boundary }
+            }
+        };
+        Flow { task: self.task.clone(), ..Flow::new(content, &self.cwd, home) }
+    }
+
     /// The tool's input put together again, as far as masks and excerpts allow.
     pub fn whole_input(&self) -> Option<Value> {
         let Some(mut input) = self.input.clone() else {

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cli;
+mod model;
 mod remote;
 mod server;
 mod support;
