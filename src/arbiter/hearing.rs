@@ -172,6 +172,8 @@ impl Answer {
         let mut reason = for_terminal(redact(&words).as_str()).into_owned();
         if reason.len() > LONGEST_REASON {
             reason.replace_range(reason.floor_char_boundary(LONGEST_REASON).., "…");
+        } else if !reason.ends_with(['.', '!', '?']) {
+            reason.push('.');
         }
         Ok(Ruling { advice, reason })
     }

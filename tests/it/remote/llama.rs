@@ -47,9 +47,10 @@ fn it_serves_as_the_arbiter() {
     let mut rig = Rig::new(Api::OpenAi, []);
     configure(&rig.scratch, "arbiter", Api::OpenAi, &url(), "");
     rig.pipeline = open(&rig.scratch);
-    let manifest = include_str!("../../../prompts/reviews/call.yaml");
-    rig.scratch
-        .write("sluice/prompts/reviews/call.yaml", manifest.replace("seconds: 30", "seconds: 600"));
+    // With no schema to hold it, this model talks until it is cut off. So it gets no tools.
+    let manifest = "version: 1\ntriggers: {subject: call}\nrubric: Give a reason of five words.\n\
+                    tools: []\nlimits: {calls: 1, tool_calls: 0, tokens: 9000, seconds: 60}";
+    rig.scratch.write("sluice/prompts/reviews/call.yaml", manifest);
     let verdict = rig.review();
     assert!(verdict.tier == Tier::Arbiter && !verdict.reason.contains("no answer"), "{verdict:?}");
     rig.scratch.write("sluice/key", "another-key");
