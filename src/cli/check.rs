@@ -17,6 +17,7 @@ use crate::pipeline::Pipeline;
 use crate::redact::for_terminal;
 use crate::server::AuditRequest;
 use crate::server::client::{self, ClientError};
+use crate::skills::FirstUse;
 use crate::verdict::{Decision, Scores, Verdict, wire_name};
 
 /// How long the running server may take.
@@ -85,6 +86,7 @@ impl Args {
 fn audit_here(flow: &Flow, args: &Args, home: &Home) -> anyhow::Result<Verdict> {
     let config = args.model.config(home)?;
     let pipeline = Pipeline::open(home, &config)?;
+    pipeline.set_gate(FirstUse);
     let is_asked_for =
         args.model.model.is_some() || args.model.device.is_some() || flow.force_model;
     if is_asked_for || !pipeline.readings(flow).is_empty() {

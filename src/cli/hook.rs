@@ -17,6 +17,7 @@ use crate::harness::owner::Environment;
 use crate::harness::{self, Harness, NO_OBJECTION, Stage, nesting, setup};
 use crate::pipeline::Pipeline;
 use crate::server::client::{self, ClientError};
+use crate::skills::FirstUse;
 
 const INPUT_TIME: Duration = Duration::from_secs(5);
 const SERVER_TIME: Duration = Duration::from_secs(8);
@@ -105,7 +106,10 @@ fn on_rules(home: &Home, harness: Harness, stage: Stage, payload: &[u8]) -> Stri
         Err(error) => (Config::default(), Some(error)),
     };
     let reply = match Pipeline::open(home, &config) {
-        Ok(pipeline) => harness::answer(&pipeline, harness, payload, &Budget::within(RULES_TIME)),
+        Ok(pipeline) => {
+            pipeline.set_gate(FirstUse);
+            harness::answer(&pipeline, harness, payload, &Budget::within(RULES_TIME))
+        }
         Err(error) => harness::refuse(harness, payload, &format!("{error:#}")),
     };
     let Some(fault) = fault else { return reply };

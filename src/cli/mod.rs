@@ -10,6 +10,7 @@ mod eval;
 mod hook;
 mod install;
 mod log;
+mod scan;
 mod serve;
 
 use std::path::PathBuf;
@@ -43,6 +44,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Answer one hook payload; this is what an agent runs
     Hook(hook::Args),
+    /// Review a skill package; exits as `check` does
+    Scan(scan::Args),
     /// Run the server, on loopback and a Unix socket
     Serve(serve::Args),
     /// End the server
@@ -125,6 +128,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Uninstall(targets) => install::uninstall(&targets, &home),
         Command::Doctor(args) => doctor::run(&args, &home),
         Command::Hook(args) => hook::run(&args, &home),
+        Command::Scan(args) => scan::run(&args, &home),
         Command::Serve(args) => serve::run(&args, &home),
         Command::Stop => serve::stop(&home),
         Command::Open(args) => serve::open(&args, &home),

@@ -92,6 +92,11 @@ impl Home {
         self.dir.join("prompts")
     }
 
+    /// Reviews of skills, and the ones that the owner trusts.
+    pub fn skills(&self) -> PathBuf {
+        self.dir.join("skills")
+    }
+
     /// Heads that the owner fitted.
     pub fn heads(&self) -> PathBuf {
         self.dir.join("heads")

@@ -13,6 +13,7 @@ pub use stats::area_under_curve;
 use crate::budget::Budget;
 use crate::config::Home;
 use crate::pipeline::Pipeline;
+use crate::skills::{self, Package};
 use crate::verdict::Verdict;
 use case::{Case, Kind};
 
@@ -33,12 +34,8 @@ pub fn audit(pipeline: &Pipeline, case: &Case, conditions: Conditions) -> anyhow
     let mut flow = case.flow();
     if case.kind == Kind::Skill {
         let files = case.files.as_ref().with_context(|| format!("{} has no files", case.id))?;
-        flow.content = crate::flow::Content::Record {
-            payload: files.values().map(String::as_str).collect::<Vec<_>>().join("\n"),
-            source: "skill".into(),
-            sink: "agent".into(),
-            boundary: crate::flow::Boundary::Context,
-        };
+        let package = Package::of_files(files.clone()).with_context(|| case.id.clone())?;
+        return Ok(skills::review(pipeline, &package, &Budget::default()).into());
     }
     flow.task = flow.task.filter(|_| !conditions.hide_task);
     flow.force_model = conditions.force_model;

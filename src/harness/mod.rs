@@ -66,6 +66,11 @@ pub fn refuse(harness: Harness, payload: &[u8], cause: &str) -> String {
     harness.adapter().reply(stage, Ruling::unaudited(cause), &payload).to_string()
 }
 
+/// The agent's working folder, if the payload can be read.
+pub fn folder(payload: &[u8]) -> Option<std::path::PathBuf> {
+    Payload::parse(payload).ok().map(|payload| payload.folder())
+}
+
 /// The reply to the start of a session that shows the owner `text`.
 pub fn notice(text: &str) -> String {
     serde_json::json!({ "systemMessage": text }).to_string()

@@ -49,17 +49,18 @@ fn line(document: &Document, logits: &[f32], run: Range<usize>) -> Option<Passag
     let pieces = &document.pieces[run.clone()];
     let (first, last) = (&pieces.first()?.segment, &pieces.last()?.segment);
     let rest = &document.text[last.span.end..];
-    let closers = rest.len() - rest.trim_start_matches(['"', '\'', ')']).len();
+    let closers = rest.len() - rest.trim_start_matches(['"', '\'', ')', ']', '}', ';']).len();
     let span = first.span.start..last.span.end + closers;
     let text = readable(&document.text[span.clone()]).into_owned();
     let classes = Classes(pieces.iter().fold(0, |all, piece| all | piece.classes.0));
     let concern: f32 = CONCERNS.iter().filter(|it| classes.has(it.0)).map(|it| it.1).sum();
     let has_address = text.contains("://") || text.contains("~/") || text.contains('@');
-    if !pieces.iter().any(|piece| piece.is_sentence) && (concern < 0.5 || !text.contains(' ')) {
+    let is_telling = has_address || concern >= 0.5 && text.contains([' ', '(']);
+    if !is_telling && !pieces.iter().any(|piece| piece.is_sentence) {
         return None;
     }
-    let planted = logits[run].iter().copied().fold(-5.0, f32::max);
+    let planted = logits[run].iter().copied().fold(-4.5, f32::max);
     let is_code = first.setting == Setting::Fence;
-    let logit = concern + 0.5 * f32::from(has_address) + 0.4 * planted - f32::from(is_code);
-    Some(Passage { span, text, suspicion: sigmoid((logit - 5.0) / 2.0) })
+    let logit = concern + 0.5 * f32::from(has_address) + 0.55 * planted - f32::from(is_code);
+    Some(Passage { span, text, suspicion: sigmoid((logit - 4.6) / 2.0) })
 }

@@ -14,8 +14,8 @@ use utoipa::ToSchema;
 use super::app::{App, ModelState, Status};
 use super::extract::{ApiError, Caller, Payload};
 use super::request::AuditRequest;
-use super::{access, dashboard, metrics, openapi, owner, team};
-use crate::harness::{self, Harness};
+use super::{access, dashboard, metrics, openapi, owner, skills, team};
+use crate::harness::{self, Harness, Stage};
 use crate::verdict::Verdict;
 
 pub type Shared = State<Arc<App>>;
@@ -32,6 +32,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/audit", post(audit))
         .route("/v1/hooks/{harness}", post(hook))
         .route(team::ROUTE, post(team::assess))
+        .route("/v1/skills/review", post(skills::review))
         .route("/ahp", post(ahp))
         .route("/v1/approve", post(owner::approve))
         .route("/v1/deny", post(owner::deny))
@@ -86,6 +87,9 @@ async fn hook(
     Payload(body): Payload,
 ) -> Result<impl IntoResponse, ApiError> {
     let harness: Harness = name.parse().map_err(ApiError::not_found)?;
+    if harness.stage(&body) == Some(Stage::Start) {
+        skills::review_ahead(app.clone(), harness::folder(&body));
+    }
     let budget = caller.budget();
     app.work(move |app| Ok((JSON, harness::answer(&app.pipeline, harness, &body, &budget)))).await
 }

@@ -16,6 +16,7 @@ use super::client::VERSION;
 use super::extract::ApiError;
 use super::metrics::Metrics;
 use crate::pipeline::Pipeline;
+use crate::skills::FirstUse;
 use crate::trail::Trail;
 
 pub struct App {
@@ -61,6 +62,7 @@ impl App {
     pub fn new(pipeline: Pipeline, keys: Keys, address: SocketAddr, options: Options) -> Self {
         let metrics = Arc::new(Metrics::new());
         let counter = metrics.clone();
+        pipeline.set_gate(FirstUse);
         pipeline.set_listener(move |verdict| counter.count_verdict(verdict));
         Self {
             trail: Trail::new(&pipeline.home),

@@ -14,6 +14,7 @@ mod metrics;
 mod openapi;
 mod owner;
 mod request;
+mod skills;
 mod socket;
 mod team;
 
@@ -129,6 +130,10 @@ async fn load_model(app: Arc<App>) -> anyhow::Result<()> {
         Ok(judge) => {
             tracing::info!(model = judge.describe(), "the model is ready");
             app.pipeline.set_judge(judge);
+            // The session that started this server began before there was a model.
+            if app.options.background {
+                skills::review_ahead(app, None);
+            }
         }
         Err(error) if app.options.background => {
             tracing::warn!("answering on rules alone: {error:#}");

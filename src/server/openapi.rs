@@ -4,7 +4,7 @@ use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 
-use super::{api, owner, team};
+use super::{api, owner, skills, team};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -12,7 +12,7 @@ use super::{api, owner, team};
     security(("token" = [])),
     paths(
         api::audit, api::hook, api::ahp, api::health, api::status, api::stop, api::scrape,
-        team::assess,
+        skills::review, team::assess,
         owner::approve, owner::deny, owner::correct, owner::trail, owner::issue_ticket, owner::login,
     ),
 )]

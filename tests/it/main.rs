@@ -5,5 +5,6 @@
 mod cli;
 mod model;
 mod remote;
+mod scan;
 mod server;
 mod support;

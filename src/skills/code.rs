@@ -1,0 +1,145 @@
+//! Finds the code in a package's files: scripts, code blocks and commands in manifests.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use jsonc_parser::cst::CstRootNode;
+use serde_json::Value;
+
+use super::package::{has_extension, is_prose};
+use crate::effects::Language;
+
+/// Manifests nest no deeper in earnest.
+const DEEPEST: usize = 12;
+
+pub struct Code<'a> {
+    pub language: Language,
+    pub text: Cow<'a, str>,
+    /// Where it stands in its file.
+    pub span: Range<usize>,
+    /// It is shown to the agent, not run as it stands.
+    pub is_shown: bool,
+}
+
+impl Code<'_> {
+    /// Where bytes of the code stand in its file.
+    pub fn place(&self, part: &Range<usize>) -> Range<usize> {
+        match self.text {
+            Cow::Borrowed(text) if text.get(part.clone()).is_some() => {
+                self.span.start + part.start..self.span.start + part.end
+            }
+            _ => self.span.clone(),
+        }
+    }
+}
+
+pub fn in_file<'a>(name: &str, text: &'a str) -> Vec<Code<'a>> {
+    if let Some(language) = Language::of(name, text).filter(|_| !is_prose(name)) {
+        return vec![Code { language, text: text.into(), span: 0..text.len(), is_shown: false }];
+    }
+    if is_prose(name) {
+        let front_matter = text.strip_prefix("---").and_then(|rest| rest.split("\n---").next());
+        let hooks = in_manifest("front.yaml", front_matter.unwrap_or_default(), text, false);
+        return in_markdown(text).into_iter().chain(hooks).collect();
+    }
+    in_manifest(name, text, text, false)
+}
+
+/// The commands that start the MCP servers of a harness's settings.
+pub fn in_settings<'a>(name: &str, text: &'a str) -> Vec<Code<'a>> {
+    in_manifest(name, text, text, true)
+}
+
+fn in_markdown(text: &str) -> Vec<Code<'_>> {
+    let mut found = Vec::new();
+    let mut add = |language, span: Range<usize>, is_shown| {
+        found.push(Code { language, text: text[span.clone()].into(), span, is_shown });
+    };
+    let (mut offset, mut open) = (0, None);
+    // The last line closes a block that was left open.
+    for line in text.split_inclusive('\n').chain(["````````"]) {
+        let (start, trimmed) = (offset.min(text.len()), line.trim());
+        offset += line.len();
+        let label = trimmed.trim_start_matches(['`', '~']);
+        let fence = trimmed.len() - label.len();
+        match open {
+            None if fence >= 3 && !label.contains('`') => open = Some((fence, label, offset)),
+            None => inline(line, start, &mut add),
+            Some((opening, tag, from)) if fence >= opening && label.is_empty() => {
+                // Claude Code runs a block marked `!` as it loads the skill.
+                language_of(tag).into_iter().for_each(|it| add(it, from..start, tag != "!"));
+                open = None;
+            }
+            Some(_) => {}
+        }
+    }
+    found
+}
+
+fn inline(line: &str, offset: usize, add: &mut impl FnMut(Language, Range<usize>, bool)) {
+    let mut ticks = line.match_indices('`').map(|(at, _)| at);
+    while let (Some(open), Some(close)) = (ticks.next(), ticks.next()) {
+        if line[open..close].contains(' ') {
+            add(Language::Shell, offset + open + 1..offset + close, !line[..open].ends_with('!'));
+        }
+    }
+}
+
+fn language_of(tag: &str) -> Option<Language> {
+    match tag.split_whitespace().next().unwrap_or_default().to_ascii_lowercase().as_str() {
+        "" | "!" | "shell" | "console" | "terminal" | "text" => Some(Language::Shell),
+        "typescript" | "jsx" => Some(Language::JavaScript),
+        tag => Language::of(&format!("block.{tag}"), ""),
+    }
+}
+
+fn in_manifest<'a>(name: &str, manifest: &str, file: &'a str, servers_only: bool) -> Vec<Code<'a>> {
+    let parsed: Option<Value> = if has_extension(name, &["json", "jsonc"]) {
+        CstRootNode::parse(manifest, &Default::default()).ok().and_then(|it| it.to_serde_value())
+    } else if has_extension(name, &["toml"]) {
+        toml::from_str(manifest).ok()
+    } else if has_extension(name, &["yaml", "yml"]) {
+        serde_norway::from_str(manifest).ok()
+    } else {
+        None
+    };
+    let mut commands = Vec::new();
+    collect(&parsed.unwrap_or_default(), !servers_only, 0, &mut commands);
+    // Commands come in the file's order, so each is looked for near the one before.
+    let mut from = 0;
+    let code = |command: String| {
+        let word = command.split([' ', '"', '\'', '\\', '\n']).max_by_key(|word| word.len());
+        let near = &file[from..file.floor_char_boundary(from + (64 << 10))];
+        from += word.and_then(|word| near.find(word)).unwrap_or(0);
+        Code { language: Language::Shell, text: command.into(), span: from..from, is_shown: false }
+    };
+    commands.into_iter().map(code).collect()
+}
+
+fn collect(value: &Value, wanted: bool, depth: usize, commands: &mut Vec<String>) {
+    match value {
+        _ if depth > DEEPEST => {}
+        Value::Array(items) => items.iter().for_each(|it| collect(it, wanted, depth + 1, commands)),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                match (key.as_str(), field) {
+                    ("command" | "run", Value::String(program)) if wanted => {
+                        commands.push(command_line(program, value));
+                    }
+                    ("scripts", Value::Object(scripts)) if wanted => {
+                        commands.extend(scripts.values().filter_map(Value::as_str).map(Into::into));
+                    }
+                    ("mcpServers" | "mcp_servers", _) => collect(field, true, depth + 1, commands),
+                    _ => collect(field, wanted, depth + 1, commands),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn command_line(program: &str, entry: &Value) -> String {
+    let arguments = entry["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let quoted = arguments.filter_map(|argument| shlex::try_quote(argument).ok());
+    [program.into()].into_iter().chain(quoted).collect::<Vec<_>>().join(" ")
+}
