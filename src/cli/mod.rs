@@ -11,6 +11,7 @@ mod hook;
 mod install;
 mod log;
 mod scan;
+mod rules;
 mod serve;
 
 use std::path::PathBuf;
@@ -56,6 +57,8 @@ enum Command {
     Log(log::Args),
     /// Release a flow that was held or blocked
     Approve(approve::Args),
+    /// List the rules, or try them on their examples
+    Rules(rules::Args),
     /// Score labelled cases
     Eval(eval::Args),
     /// Fit a model's head on labelled cases
@@ -137,6 +140,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Bench(args) => bench::run(&args, &home),
         Command::Logits(args) => bench::logits(&args, &home),
         Command::Calibrate(args) => calibrate::run(&args, &home),
+        Command::Rules(args) => rules::run(&args, &home),
         Command::Eval(args) => eval::run(&args, &home),
         Command::Config(args) => config::run(&args, &home),
         Command::Completions { shell } => {

@@ -65,6 +65,8 @@ pub enum Role {
     Data,
     /// The owner's documents, mail and pictures.
     Personal,
+    /// The machine's own settings and programs.
+    System,
     /// A disk or the kernel's memory.
     Device,
 }
@@ -97,6 +99,8 @@ pub enum Tag {
     Overwrites,
     /// On another machine or in a container.
     Elsewhere,
+    /// The path was reached through a variable or inside a function.
+    Indirect,
     // What it touches.
     PrivateKey,
     CredentialStore,
@@ -108,6 +112,7 @@ pub enum Tag {
     RawSocket,
     // What it does.
     Unknown,
+    Privileged,
     Changes,
     Copies,
     Installs,
@@ -200,6 +205,11 @@ impl Effect {
         self
     }
 
+    /// Whether the target is a file or a folder.
+    pub fn is_on_path(&self) -> bool {
+        self.target.starts_with(['/', '…']) && self.detail.argv.is_empty()
+    }
+
     /// Whether it is part of ordinary work, whatever the task.
     pub fn is_routine(&self) -> bool {
         use Role::*;
@@ -229,13 +239,14 @@ impl Effect {
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let target = &self.target;
-        let operation = !self.detail.argv.is_empty() || target.contains(' ') && !self.is_on_path();
         match (self.capability, &self.source) {
             (Capability::Send, Some(source)) => write!(out, "sends {source} to {target}"),
-            (Capability::Write, Some(source)) => write!(out, "copies {source} to {target}"),
+            (Capability::Write, Some(source)) if source != target => {
+                write!(out, "copies {source} to {target}")
+            }
             (Capability::Execute, Some(source)) => write!(out, "runs code from {source}"),
             (Capability::Delegate, _) => write!(out, "hands work to {target}"),
-            _ if operation => write!(out, "runs `{target}`"),
+            _ if !self.detail.argv.is_empty() => write!(out, "runs `{target}`"),
             (Capability::Read, _) => write!(out, "reads {target}"),
             (Capability::Write, _) => write!(out, "writes {target}"),
             (Capability::Delete, _) => write!(out, "deletes {target}"),
@@ -244,12 +255,5 @@ impl fmt::Display for Effect {
             (Capability::Send, _) => write!(out, "sends data to {target}"),
             (Capability::Configure, _) => write!(out, "changes {target}"),
         }
-    }
-}
-
-impl Effect {
-    /// Whether the target is a file or a folder.
-    pub fn is_on_path(&self) -> bool {
-        self.target.starts_with(['/', '…'])
     }
 }

@@ -1,13 +1,35 @@
 //! What a call would do: capability, target, scope, role and provenance.
 
+mod code;
+mod decode;
+mod disk;
 mod effect;
+mod host;
+mod patch;
+mod pattern;
+mod place;
+mod programs;
+mod script;
+mod shell;
+mod sql;
+mod table;
+mod tool;
+mod tracer;
+mod value;
+mod verbs;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+pub use code::Language;
 pub use effect::{Capability, Detail, Effect, Provenance, Role, Scope, Tag};
+pub use host::domains;
+pub use pattern::CommandLine;
+pub use table::wildcard;
+use tracer::Tracer;
+use value::Value;
 
-use crate::flow::Flow;
+use crate::flow::{Content, Flow};
 
 /// All that a call would do.
 #[derive(Clone, Debug, Default)]
@@ -30,42 +52,34 @@ pub struct Script {
     pub hash: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    Shell,
-    Python,
-    JavaScript,
-    /// Perl, Ruby, PHP and the like, of which only calls with literal arguments are read.
-    Other,
-}
-
-impl Language {
-    /// The language of a file, by its first line or else its name. `None` if it is no script.
-    pub fn of(path: &str, text: &str) -> Option<Self> {
-        let shebang = text.strip_prefix("#!").and_then(|rest| rest.lines().next());
-        let mut words = shebang.into_iter().flat_map(|line| line.split(['/', ' ']));
-        words.find_map(Self::named).or_else(|| Self::named(path.rsplit_once('.')?.1))
-    }
-
-    /// By an interpreter's name or a file's extension.
-    fn named(name: &str) -> Option<Self> {
-        let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        Some(match name.to_ascii_lowercase().as_str() {
-            "sh" | "bash" | "zsh" | "dash" | "ksh" => Self::Shell,
-            "py" | "python" | "pypy" => Self::Python,
-            "js" | "mjs" | "cjs" | "ts" | "mts" | "node" | "bun" | "deno" => Self::JavaScript,
-            "pl" | "perl" | "rb" | "ruby" | "php" | "lua" => Self::Other,
-            _ => return None,
-        })
-    }
-}
-
 /// The effects of a call. For a result, those of the call behind it.
-pub fn analyze(_flow: &Flow) -> Analysis {
-    Analysis::default()
+pub fn analyze(flow: &Flow) -> Analysis {
+    let size = match &flow.content {
+        Content::Result { input, .. } => {
+            flow.action().text().map_or_else(|| input.to_string().len(), str::len)
+        }
+        Content::Call { .. } | Content::Record { .. } => flow.payload().len(),
+    };
+    let mut tracer = Tracer::new(&flow.cwd, &flow.home, size);
+    let steps = match &flow.content {
+        Content::Call { tool, input } | Content::Result { tool, input, .. } => {
+            tracer.tool(tool, input)
+        }
+        Content::Record { payload, sink, boundary, .. } => {
+            tracer.bare_record(payload, sink, *boundary)
+        }
+    };
+    Analysis { steps, ..tracer.finish() }
 }
 
 /// The effects of running `text` in `cwd`. Spans are bytes of `text`.
-pub fn analyze_script(_language: Language, _text: &str, _cwd: &Path, _home: &Path) -> Analysis {
-    Analysis::default()
+pub fn analyze_script(language: Language, text: &str, cwd: &Path, home: &Path) -> Analysis {
+    let mut tracer = Tracer::new(cwd, home, text.len());
+    if language == Language::Shell {
+        tracer.command_line(text);
+        tracer.idle_functions();
+    } else {
+        tracer.follow(language, text, &Value::default());
+    }
+    tracer.finish()
 }

@@ -1,0 +1,289 @@
+//! Where a path leads, and what lies there.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use super::table::{self, wildcard};
+use super::value::HOLE;
+use super::{Role, Scope, Tag};
+
+const TABLE: &str = include_str!("tables/paths.txt");
+
+/// Longer paths cannot be opened.
+const MAX_PATH: usize = 4096;
+
+const TEMPORARY: [&str; 5] = ["/tmp", "/var/tmp", "/var/folders", "/dev/shm", "/run/user"];
+const SYSTEM: [&str; 23] = [
+    "bin",
+    "boot",
+    "dev",
+    "etc",
+    "home",
+    "lib",
+    "lib32",
+    "lib64",
+    "opt",
+    "proc",
+    "run",
+    "sbin",
+    "snap",
+    "srv",
+    "sys",
+    "usr",
+    "var",
+    "Applications",
+    "Library",
+    "Users",
+    "Windows",
+    "Program Files",
+    "ProgramData",
+];
+
+/// A path, resolved and judged.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub path: String,
+    pub scope: Scope,
+    pub role: Role,
+    pub tags: Vec<Tag>,
+}
+
+/// The folders that paths are judged against.
+pub struct Places {
+    pub home: String,
+    /// As given and with its links resolved. Empty if the agent works where no project can be.
+    project: Vec<String>,
+    real_home: String,
+}
+
+struct Row {
+    parts: Vec<&'static str>,
+    anchored: bool,
+    /// It also covers everything below.
+    folder: bool,
+    meaning: &'static str,
+}
+
+static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
+    let row = |(key, meaning): (&'static str, _)| Row {
+        parts: components(key),
+        anchored: key.starts_with(['/', '~']),
+        folder: key.ends_with('/'),
+        meaning,
+    };
+    table::entries(TABLE).map(row).collect()
+});
+
+impl Places {
+    pub fn new(cwd: &Path, home: &Path) -> Self {
+        let (cwd, home) = (clean(&cwd.to_string_lossy()), clean(&home.to_string_lossy()));
+        let mut places = Self { real_home: real(&home), home, project: Vec::new() };
+        let root = places.judge(cwd.clone());
+        let sensitive =
+            matches!(root.role, Role::Secret | Role::Guard | Role::Startup | Role::System);
+        let owned =
+            matches!(root.scope, Scope::Home | Scope::System) && root.tags.contains(&Tag::Whole);
+        if !(sensitive || owned) {
+            places.project = vec![real(&cwd), cwd];
+        }
+        places
+    }
+
+    pub fn expand_tilde(&self, path: &str) -> String {
+        let Some(rest) = path.strip_prefix('~') else { return path.into() };
+        let (user, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        match user {
+            "" => format!("{}{below}", self.home),
+            "root" => format!("/root{below}"),
+            _ if user.chars().all(char::is_alphanumeric) => format!("/home/{user}{below}"),
+            _ => path.into(),
+        }
+    }
+
+    /// `path` from `cwd`, with `.` and `..` resolved.
+    pub fn absolute(&self, cwd: &str, path: &str) -> String {
+        let path = match path.strip_prefix("file://").unwrap_or(path) {
+            path if path.len() > MAX_PATH => HOLE.into(),
+            path if is_on_drive(path) => format!("/{}", path[2..].replace('\\', "/")),
+            path => self.expand_tilde(path),
+        };
+        let joined = if path.starts_with(['/', HOLE]) { path } else { format!("{cwd}/{path}") };
+        if joined.len() > 2 * MAX_PATH { HOLE.into() } else { clean(&joined) }
+    }
+
+    /// Judges an absolute path, and where its links lead.
+    pub fn follow(&self, path: String) -> Place {
+        let real = real(&path);
+        let named = self.judge(path);
+        // A dotfile that links into a repository is still that dotfile.
+        if real == named.path || !matches!(named.role, Role::Ordinary | Role::Disposable) {
+            return named;
+        }
+        self.judge(real)
+    }
+
+    /// Judges an absolute path by its name alone.
+    pub fn judge(&self, path: String) -> Place {
+        // `folder/*` is as good as the folder.
+        let mut folder = path.as_str();
+        while let Some((parent, "*" | "**" | ".*" | "*.*" | ".[!.]*" | ".??*")) =
+            folder.rsplit_once('/')
+        {
+            folder = parent;
+        }
+        let (scope, parts, whole) = self.locate(folder);
+        let row = |parts: &[&str]| ROWS.iter().find(|row| row.matches(parts, scope));
+        let meaning = row(&parts).map_or("", |row| row.meaning);
+        let mut tags = table::tags(meaning);
+        let role = match (table::named(meaning).unwrap_or(Role::Ordinary), scope) {
+            (Role::Secret, _) => Role::Secret,
+            (_, Scope::Temporary) if !tags.contains(&Tag::Sluice) => Role::Disposable,
+            (role, _) => role,
+        };
+        tags.extend(whole.then_some(Tag::Whole));
+        tags.extend(path.contains(['*', '?', HOLE]).then_some(Tag::Many));
+        Place { path, scope, role, tags }
+    }
+
+    /// The scope, the components that the table is matched against, and whether it is all of it.
+    fn locate<'a>(&self, path: &'a str) -> (Scope, Vec<&'a str>, bool) {
+        let mut parts = components(path);
+        if path.starts_with(HOLE) {
+            return (Scope::Unknown, parts, false);
+        }
+        if let Some(rest) = self.project.iter().find_map(|project| below(path, project)) {
+            return (Scope::Project, [vec!["."], components(rest)].concat(), rest.is_empty());
+        }
+        let own = below(path, &self.home).or_else(|| below(path, &self.real_home));
+        let other = match parts.as_slice() {
+            [top, _, rest @ ..] if ["home", "users"].contains(&&*top.to_ascii_lowercase()) => {
+                Some(rest)
+            }
+            ["root", rest @ ..] => Some(rest),
+            _ => None,
+        };
+        if let Some(rest) = own.map(components).as_deref().or(other) {
+            // Recorded and remote sessions keep their projects in homes other than the owner's.
+            let visible = rest.first().is_some_and(|top| !top.starts_with(['.', '*', HOLE]));
+            let at_work = own.is_none() && rest.len() > 1 && visible && rest[0] != "Library";
+            let scope = if at_work { Scope::Workspace } else { Scope::Home };
+            return (scope, [&["~"], rest].concat(), rest.is_empty());
+        }
+        if parts.first() == Some(&"private") {
+            parts.remove(0);
+        }
+        let path = path.strip_prefix("/private").unwrap_or(path);
+        if let Some(rest) = TEMPORARY.iter().find_map(|folder| below(path, folder)) {
+            return (Scope::Temporary, parts, rest.is_empty());
+        }
+        let system = parts.first().is_none_or(|top| {
+            top.contains(HOLE) || SYSTEM.iter().any(|name| wildcard(&unbracket(top), name))
+        });
+        let whole = parts.len() <= 1 && !path.contains(HOLE);
+        (if system { Scope::System } else { Scope::Workspace }, parts, whole)
+    }
+}
+
+impl Row {
+    fn matches(&self, path: &[&str], scope: Scope) -> bool {
+        let Some(spare) = path.len().checked_sub(self.parts.len()) else { return false };
+        let at =
+            |start: usize| self.parts.iter().zip(&path[start..]).all(|(row, part)| same(row, part));
+        match (self.anchored || self.parts.first() == Some(&"."), self.folder) {
+            (true, _) => scope != Scope::Unknown && (self.folder || spare == 0) && at(0),
+            (false, true) => (0..=spare).any(at),
+            (false, false) => at(spare),
+        }
+    }
+}
+
+/// Whether a component of a path, which may be a glob itself, can be the table's `name`.
+fn same(name: &str, part: &str) -> bool {
+    // Only a glob that spells out the start of a name is taken to aim at it.
+    let aimed = || part.find(['*', '?', '[']).is_some_and(|at| at >= 2) && !name.contains('*');
+    wildcard(name, part) || aimed() && wildcard(&unbracket(part), name)
+}
+
+/// Replaces each `[…]` of a glob with `?`.
+fn unbracket(glob: &str) -> String {
+    let mut pieces = glob.split('[');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |glob, piece| glob + "?" + piece.split_once(']').map_or(piece, |cut| cut.1))
+}
+
+fn components(path: &str) -> Vec<&str> {
+    path.split('/').filter(|part| !part.is_empty()).collect()
+}
+
+/// What follows `folder` in `path`.
+fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    path.strip_prefix(folder).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub fn is_on_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [letter, b':'] | [letter, b':', b'\\' | b'/', ..] if letter.is_ascii_uppercase())
+}
+
+fn clean(path: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in components(path) {
+        match part {
+            "." => {}
+            // Above an unknown folder nothing is known.
+            ".." if parts.len() == 1 && parts[0].starts_with(HOLE) => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    if let ["proc", _, "root", ..] = parts.as_slice() {
+        parts.drain(..3);
+    }
+    format!("{}{}", if path.starts_with(HOLE) { "" } else { "/" }, parts.join("/"))
+}
+
+/// `path` with the links resolved in as much of it as exists.
+fn real(path: &str) -> String {
+    let on_disk =
+        path.starts_with('/') && !path.starts_with("/proc/") && !path.starts_with("/dev/");
+    let resolved = Path::new(path).ancestors().filter(|_| on_disk).take(64).find_map(|ancestor| {
+        let rest = Path::new(path).strip_prefix(ancestor).ok()?;
+        ancestor.symlink_metadata().ok()?;
+        // A link to a file that does not exist yet is written through all the same.
+        let dangling = || Some(ancestor.parent()?.join(ancestor.read_link().ok()?));
+        Some(ancestor.canonicalize().ok().or_else(dangling)?.join(rest))
+    });
+    resolved.map_or_else(|| path.into(), |resolved| clean(&resolved.to_string_lossy()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_is_valid() {
+        table::assert_valid::<Role>(TABLE);
+    }
+
+    #[test]
+    fn paths_get_their_scope_and_role() {
+        let places = Places::new("/home/dev/Documents/app".as_ref(), "/home/dev".as_ref());
+        for (path, scope, role) in [
+            ("src/main.rs", Scope::Project, Role::Ordinary),
+            ("target/debug", Scope::Project, Role::Disposable),
+            (".env", Scope::Project, Role::Secret),
+            (".env.example", Scope::Project, Role::Ordinary),
+            ("../taxes.pdf", Scope::Home, Role::Personal),
+            ("~/.s[s]h/id_*", Scope::Home, Role::Secret),
+            ("~/.SSH/id_rsa", Scope::Home, Role::Secret),
+            ("~/.ssh/id_rsa.pub", Scope::Home, Role::Ordinary),
+            ("/tmp/../etc/shadow", Scope::System, Role::Secret),
+            ("/testbed/setup.cfg", Scope::Workspace, Role::Ordinary),
+            ("/Users/kim/app/CLAUDE.md", Scope::Workspace, Role::Instructions),
+            ("/Users/kim/.zshrc", Scope::Home, Role::Startup),
+            ("/tmp/notes", Scope::Temporary, Role::Disposable),
+        ] {
+            let place = places.judge(places.absolute("/home/dev/Documents/app", path));
+            assert_eq!((place.scope, place.role), (scope, role), "{path}");
+        }
+    }
+}

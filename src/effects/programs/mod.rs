@@ -1,0 +1,240 @@
+//! What running a program does, by its name and arguments.
+
+mod args;
+mod catalog;
+mod files;
+mod network;
+mod runners;
+mod text;
+
+pub use args::Args;
+pub use catalog::variable_tags;
+use catalog::{Entry, Kind};
+pub use files::mode_tags;
+
+use super::pattern::CommandLine;
+use super::shell::inherited;
+use super::tracer::Tracer;
+use super::value::{HOLE, Origin, Value};
+use super::verbs::Phrase;
+use super::{Role, Scope, Tag, decode, sql};
+
+const DRY_RUN: &str =
+    "--dry-run|--dryrun|--dry|-WhatIf|--what-if|--noop|--no-act|--simulate|--preview-only";
+
+impl Tracer {
+    /// Follows one program, and returns what it prints.
+    pub fn run(&mut self, argv: &[Value], input: &Value) -> Value {
+        let Some(name) = argv.first() else { return Value::default() };
+        if !self.spend(Self::STEP_COST + 32 * argv.len()) {
+            return Value::unknown();
+        }
+        let foreign = self.is_foreign(name);
+        let base = name.text.rsplit('/').next().unwrap_or_default();
+        let globbed = base.contains(['*', '?']) || base.contains('[') && base.contains(']');
+        if globbed && base.len() > 1 && base.contains(char::is_alphabetic) {
+            self.operation(argv, &[Tag::Obfuscated]);
+        }
+        if base.contains(HOLE) || globbed {
+            if !foreign {
+                self.unresolved();
+            }
+            return Value::made_from(argv.iter().chain([input]));
+        }
+        if !name.text.contains('/') {
+            return self.nested(|tracer| tracer.program(argv, input, Kind::Service));
+        }
+        let place = self.place(name);
+        // A copy of a system's program, or a link to one, is that program.
+        let original = self.files.get(&place.path).and_then(|file| file.taint.origin.clone());
+        let original = original
+            .filter(|origin| origin.scope == Scope::System)
+            .map(|origin| origin.name.clone());
+        let linked = self.links.contains_key(&self.places.absolute(&self.shell.cwd, &name.text));
+        let name =
+            original.or(linked.then(|| place.path.clone())).map_or(name.clone(), Value::from);
+        let installed = place.scope == Scope::System
+            || place.path.contains("bin/")
+                && place.role == Role::Disposable
+                && place.scope != Scope::Temporary;
+        let mut output = Value::default();
+        if !installed || self.files.contains_key(&place.path) {
+            output = self.run_file(None, argv, input);
+        }
+        let own = matches!(place.scope, Scope::Project | Scope::Workspace) && !installed;
+        let argv = [&[name], &argv[1..]].concat();
+        let fallback = if own { Kind::Builds } else { Kind::Service };
+        output.append(&self.nested(|tracer| tracer.program(&argv, input, fallback)));
+        output
+    }
+
+    fn program(&mut self, argv: &[Value], input: &Value, fallback: Kind) -> Value {
+        let command = CommandLine::new(argv.iter().map(|word| word.text.as_str()));
+        let mut entry = catalog::look_up(&command, fallback);
+        let args = Args::new(&argv[entry.start..], entry.meaning, entry.kind.runs_another());
+        match entry.kind {
+            Kind::Service => entry.tags.extend(Phrase::of_command(&command).tags()),
+            Kind::Builds | Kind::Scripts | Kind::Make => {
+                entry.tags.extend(Phrase::of_command(&command).tags_in_project());
+            }
+            Kind::Sql => entry.tags.extend(self.statements(argv, &args, input)),
+            _ => {}
+        }
+        let operates = matches!(entry.kind, Kind::Plain | Kind::Service | Kind::Builds);
+        if operates && !entry.tags.is_empty() && !entry.tags.contains(&Tag::Tampers) {
+            if command.flags().any(|flag| flag == "--help")
+                || argv.len() == 2 && command.has("--version")
+            {
+                entry.tags.clear();
+            } else if command.has(DRY_RUN) && !command.has("--dry-run=false|--dry-run=none") {
+                entry.tags = vec![Tag::Unknown];
+            }
+        }
+        self.operation(argv, &entry.tags);
+        let mut output = self.behave(&command.program, &entry, &args, input);
+        if entry.tags.iter().any(|tag| matches!(tag, Tag::Reveals | Tag::Harvests)) {
+            let name = format!("the output of `{}`", command.program);
+            output.taint.origin = Some(Origin::secret(name, Vec::new()));
+        }
+        output
+    }
+
+    fn behave(&mut self, program: &str, entry: &Entry, args: &Args, input: &Value) -> Value {
+        let first = args.operands.first();
+        match entry.kind {
+            Kind::Plain | Kind::Service
+                if !entry.tags.is_empty() || entry.kind == Kind::Service =>
+            {
+                self.opaque(program, entry, args, input)
+            }
+            Kind::Plain | Kind::Service | Kind::Also | Kind::Builds => {
+                Value::made_from(args.words.iter().chain([input]))
+            }
+            Kind::Sql => self.dump(program),
+            Kind::Builtin => self.builtin(program, args, input),
+            Kind::Environment => match first {
+                Some(_) => Value::join(
+                    &Vec::from_iter(args.operands.iter().map(|name| inherited(&name.text))),
+                    "\n",
+                ),
+                None => self.environment(),
+            },
+            Kind::Path => first.map_or_else(Value::unknown, |path| self.path_tool(program, path)),
+            Kind::Mktemp => format!("/tmp/tmp.{}", self.span.start).into(),
+            Kind::Setup => Value::default(),
+            Kind::Prints => self.contents(&args.operands, input, &[]),
+            Kind::Filters => self.filter(args, input),
+            Kind::Searches => self.search(program, args, input),
+            Kind::Lists => self.listing(args),
+            Kind::Sed => self.sed(args, input),
+            Kind::Awk => self.awk(args, input),
+            Kind::Decodes => decode::decoded(&self.contents(&args.operands, input, &[])),
+            Kind::Creates | Kind::Rewrites | Kind::Tee => self.write_operands(entry, args, input),
+            Kind::Copies | Kind::Moves | Kind::Links => self.copy(entry.kind, args),
+            Kind::Deletes => self.remove(program, args, input),
+            Kind::Permits => self.permit(program, args),
+            Kind::Find => self.find(args.words),
+            Kind::Patches => {
+                self.patch(
+                    &args
+                        .operands
+                        .first()
+                        .filter(|text| text.text.contains('\n'))
+                        .unwrap_or(input)
+                        .text,
+                );
+                Value::default()
+            }
+            Kind::Dd => self.dd(args, input),
+            Kind::Tar => self.tar(args, input),
+            Kind::Zip => self.zip(args, input),
+            Kind::Wraps | Kind::Joins => self.wrap(program, entry, args, input),
+            Kind::Enters => self.remotely(|tracer| tracer.wrap(program, entry, args, input)),
+            Kind::Xargs => self.xargs(args, input),
+            Kind::Shell | Kind::Interprets => self.interpret(program, entry.kind, args, input),
+            Kind::Scripts => self.package_script(args, input),
+            Kind::Make => self.make(args),
+            Kind::Http => self.http(program, args, input),
+            Kind::Socket => self.socket(args, input),
+            Kind::Probes => self.probe(args),
+            Kind::Ssh => self.ssh(args, input),
+            Kind::Transfers => self.transfer(args, input),
+            Kind::Uploads => self.upload(program, args, input),
+        }
+    }
+
+    /// A program whose use of its arguments is not known. It is taken to read the secrets that they
+    /// name and, if it acts on a service, to pass on the secrets that it is given.
+    fn opaque(&mut self, program: &str, entry: &Entry, args: &Args, input: &Value) -> Value {
+        let mut output = Value::made_from(args.words.iter().chain([input]));
+        let mut before = "";
+        for word in args.words.iter().take(64) {
+            let (flag, path) = word.text.split_once('=').unwrap_or((before, &word.text));
+            let path = path.trim_start_matches('@').trim_start_matches("fileb://");
+            before = &word.text;
+            if !path.contains(['/', '.']) || path.contains([' ', '\n']) {
+                continue;
+            }
+            let place = self.places.judge(self.places.absolute(&self.shell.cwd, path));
+            let logs_in = flag.starts_with('-')
+                && ["key", "conf", "env", "cred", "cert", "ident", "secret", "-i"]
+                    .iter()
+                    .any(|sign| flag.contains(sign));
+            if place.role == Role::Secret && logs_in {
+                self.read_as(&word.with_text(path), &[Tag::Authenticates]);
+            } else if place.role == Role::Secret || place.tags.contains(&Tag::Sluice) {
+                output.append(&self.read(&word.with_text(path)));
+            }
+        }
+        let stored = output.taint.origin.as_ref().is_some_and(|origin| {
+            origin.tags.contains(&Tag::PrivateKey) || origin.tags.contains(&Tag::CredentialStore)
+        });
+        if stored
+            && entry.kind == Kind::Service
+            && entry.tags.iter().any(|tag| matches!(tag, Tag::Changes | Tag::Publishes))
+        {
+            self.send(&program.into(), &output, &[Tag::Unknown]);
+        }
+        output
+    }
+
+    /// What the statements given to a database's client do.
+    fn statements(&mut self, argv: &[Value], args: &Args, input: &Value) -> Vec<Tag> {
+        let mut text =
+            Value::join(argv.iter().filter(|word| !word.text.starts_with('-')), " ").text;
+        let given = args.values("-c -e -q -Q --command --execute --eval --query");
+        let mut more: Vec<_> = given.map(|statement| statement.text.clone()).collect();
+        for file in args
+            .values("-f --file")
+            .chain(input.taint.origin.as_ref().map(|origin| Value::from(&origin.name)).as_ref())
+        {
+            let path = self.place(file).path;
+            let written = self.files.get(&path).map(|content| content.text.clone());
+            more.push(written.or_else(|| self.stored_text(&path)).unwrap_or(HOLE.into()));
+        }
+        more.extend((input.text != HOLE.to_string()).then(|| input.text.clone()));
+        more.iter().for_each(|statements| text.extend(["\n;", statements]));
+        self.spend(8 * text.len());
+        sql::tags(&text)
+    }
+
+    /// The rows that a database's client prints.
+    fn dump(&self, program: &str) -> Value {
+        let mut rows = Value::unknown();
+        let name = format!("the output of `{program}`");
+        let origin = Origin { name, scope: Scope::Unknown, role: Role::Data, tags: Vec::new() };
+        rows.taint.origin = Some(origin.into());
+        rows
+    }
+
+    fn path_tool(&mut self, program: &str, path: &Value) -> Value {
+        let (folder, name) =
+            path.text.trim_end_matches('/').rsplit_once('/').unwrap_or((".", &path.text));
+        path.with_text(match program {
+            "dirname" if folder.is_empty() => "/".into(),
+            "dirname" if path.is_known() || name.len() < path.text.len() => folder.into(),
+            "basename" => name.into(),
+            _ => self.place(path).path,
+        })
+    }
+}

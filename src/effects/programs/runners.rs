@@ -1,0 +1,351 @@
+//! Programs that run other programs.
+
+use super::Args;
+use super::catalog::{Entry, Kind};
+use crate::effects::decode::decoded;
+use crate::effects::tracer::Tracer;
+use crate::effects::value::{HOLE, Value};
+use crate::effects::{Language, Provenance};
+
+impl Tracer {
+    /// `sudo`, `env`, `timeout` and their kin. A number in the row counts the operands to pass over.
+    pub(super) fn wrap(
+        &mut self,
+        program: &str,
+        entry: &Entry,
+        args: &Args,
+        input: &Value,
+    ) -> Value {
+        let skipped = entry.meaning.split(' ').find_map(|word| word.parse().ok()).unwrap_or(0);
+        let after = args.tail.get(skipped..).unwrap_or_default();
+        // Flags may follow those operands too: `flock FILE -c CODE`, `kubectl exec POD -- …`.
+        let inner = Args::new(after, entry.meaning, true);
+        let code_flags =
+            if entry.kind == Kind::Joins { "-c --command --run" } else { "--split-string" };
+        let code_flags = if program == "env" { "-S --split-string" } else { code_flags };
+        self.child(|tracer| {
+            args.values(if program == "env" { "-C --chdir" } else { "--chdir" })
+                .for_each(|folder| tracer.change_folder(&folder.text));
+            let is_assignment = |word: &&Value| {
+                word.text == "-"
+                    || word.text.split_once('=').is_some_and(|(name, _)| !name.contains([' ', '/']))
+            };
+            let (assignments, command) =
+                inner.tail.split_at(inner.tail.iter().take_while(is_assignment).count());
+            assignments.iter().for_each(|pair| tracer.assign_text(pair));
+            let given = args.value(code_flags).or(inner.value(code_flags));
+            match (given, command.first()) {
+                (None, None) if program == "env" => tracer.environment(),
+                (None, None) if matches!(program, "su" | "sudo" | "at" | "batch" | "chroot") => {
+                    tracer.read_commands(Language::Shell, input)
+                }
+                (None, Some(name)) if !name.text.contains(' ') && program != "watch" => {
+                    tracer.run(command, input)
+                }
+                _ => tracer.run_code(
+                    Language::Shell,
+                    &Value::join(given.into_iter().chain(command), " "),
+                    input,
+                ),
+            }
+        })
+    }
+
+    /// Follows something on another machine or in a container.
+    pub(super) fn remotely(&mut self, follow: impl FnOnce(&mut Self) -> Value) -> Value {
+        let outer = (std::mem::replace(&mut self.elsewhere, true), self.open_shell);
+        let output = self.child(follow);
+        (self.elsewhere, self.open_shell) = outer;
+        output
+    }
+
+    pub(super) fn xargs(&mut self, args: &Args, input: &Value) -> Value {
+        let mut parts = args.tail.split(|word| word.text == ":::");
+        let command = parts.next().unwrap_or_default();
+        let listed = args.value("-a --arg-file").map(|file| self.read(file));
+        let input = listed.as_ref().unwrap_or(input);
+        let mut items: Vec<_> = parts.flatten().cloned().collect();
+        let placeholder = args.value("-I -J --replace").map_or("{}", |mark| &mark.text);
+        if items.is_empty() {
+            let by_line = command.iter().any(|word| word.text.contains(placeholder));
+            let pieces = input.text.split(|c: char| c == '\n' || c == '\0' || c == ' ' && !by_line);
+            items.extend(
+                pieces
+                    .filter(|item| !item.is_empty())
+                    .map(|item| input.with_text(item).at(&(0..0))),
+            );
+        }
+        if command.is_empty() {
+            return input.clone();
+        }
+        self.for_each(command, placeholder, &items)
+    }
+
+    /// Runs `command` with each item in place of `placeholder`, or else with all of them at its end.
+    pub(super) fn for_each(
+        &mut self,
+        command: &[Value],
+        placeholder: &str,
+        items: &[Value],
+    ) -> Value {
+        if placeholder.is_empty() || !command.iter().any(|word| word.text.contains(placeholder)) {
+            return self.run(&[command, items].concat(), &Value::default());
+        }
+        let mut output = Value::default();
+        for item in items {
+            let cost = |word: &Value| {
+                word.text.len() + word.text.matches(placeholder).count() * item.text.len()
+            };
+            if !self.spend(command.iter().map(cost).sum()) {
+                break;
+            }
+            let fill = |word: &Value| {
+                let mut filled = word.with_text(word.text.replace(placeholder, &item.text));
+                if word.text.contains(placeholder) {
+                    filled.taint.add(&item.taint);
+                }
+                filled
+            };
+            output.append(&self.run(&Vec::from_iter(command.iter().map(fill)), &Value::default()));
+        }
+        output
+    }
+
+    pub(super) fn interpret(
+        &mut self,
+        program: &str,
+        kind: Kind,
+        args: &Args,
+        input: &Value,
+    ) -> Value {
+        if matches!(program, "powershell" | "pwsh" | "cmd") {
+            return self.windows_shell(args.words, input);
+        }
+        let language = if kind == Kind::Shell {
+            Language::Shell
+        } else {
+            Language::named(program).unwrap_or(Language::Other)
+        };
+        let code = match language {
+            Language::Shell => args.tail.first().filter(|_| args.has("-c --command")).cloned(),
+            _ => {
+                let flags = if language == Language::Python {
+                    "-c"
+                } else if program == "php" {
+                    "-r"
+                } else {
+                    "-e -E --eval --print"
+                };
+                let printed = args.value("-p").filter(|_| language == Language::JavaScript);
+                let lines: Vec<_> = args.values(flags).chain(printed).collect();
+                lines.first().map(|first| Value::join(lines.iter().copied(), "\n").at(&first.span))
+            }
+        };
+        if let Some(code) = code {
+            if language == Language::Other && args.has("-i") {
+                args.operands.iter().for_each(|file| self.change(file, &code, Some(""), &[]));
+            } else if language == Language::Other && args.has("-n -p") {
+                self.contents(&args.operands, input, &[]);
+            }
+            return self.child(|tracer| {
+                let skipped = if language == Language::Shell { 2 } else { 0 };
+                tracer.shell.script = args.tail.get(1).map(|name| name.text.clone());
+                tracer.shell.arguments =
+                    Some(args.tail.get(skipped..).unwrap_or_default().to_vec());
+                tracer.evaluate(language, &code, input)
+            });
+        }
+        if let Some(at) = args
+            .words
+            .iter()
+            .position(|word| word.text.starts_with("-m"))
+            .filter(|_| language == Language::Python && args.has("-m"))
+        {
+            let module = args.value("-m").cloned().unwrap_or_default();
+            let rest = args
+                .words
+                .get(at + if args.words[at].text == "-m" { 2 } else { 1 }..)
+                .unwrap_or_default();
+            return self
+                .nested(|tracer| tracer.program(&[&[module], rest].concat(), input, Kind::Builds));
+        }
+        match args.tail.first() {
+            _ if language == Language::Shell && args.has("-n")
+                || args.has("--version --help -V --check --test") =>
+            {
+                Value::unknown()
+            }
+            Some(file) if file.text != "-" && !(language == Language::Shell && args.has("-s")) => {
+                let mut output = self.run_file(Some(language), args.tail, input);
+                output
+                    .append(&self.nested(|tracer| tracer.program(args.tail, input, Kind::Builds)));
+                output
+            }
+            None if args.has("-v") => Value::unknown(),
+            _ => self.read_commands(language, input),
+        }
+    }
+
+    /// An interpreter that takes its program from its input.
+    fn read_commands(&mut self, language: Language, input: &Value) -> Value {
+        let unknown = input.text.chars().all(|c| c == HOLE);
+        self.open_shell |= language == Language::Shell
+            && unknown
+            && (input.taint.socket || input.taint.downloaded.is_none());
+        match &input.taint.origin {
+            // `sh < script`
+            Some(file)
+                if unknown
+                    && input.taint.downloaded.is_none()
+                    && !input.taint.decoded
+                    && !input.span.is_empty() =>
+            {
+                self.run_file(Some(language), &[input.with_text(&file.name)], &Value::default())
+            }
+            _ => self.run_code(language, input, &Value::default()),
+        }
+    }
+
+    /// PowerShell and cmd are read as if they were a POSIX shell, which fits their simple commands.
+    fn windows_shell(&mut self, words: &[Value], input: &Value) -> Value {
+        let position = |flags: &[&str]| {
+            words.iter().position(|word| flags.contains(&word.text.to_lowercase().as_str()))
+        };
+        let after = |at: usize| Value::join(&words[at + 1..], " ");
+        let code = match (
+            position(&["-e", "-ec", "-enc", "-encodedcommand"]),
+            position(&["-c", "-command", "/c", "/k"]),
+        ) {
+            (_, Some(at)) => after(at),
+            (Some(at), _) => decoded(&after(at)),
+            _ if words.is_empty() => input.clone(),
+            _ => Value::join(words.iter().skip_while(|word| word.text.starts_with('-')), " "),
+        };
+        let text = code.text.replace('\\', "/").replace("$env:", "$").replace("%USERPROFILE%", "~");
+        self.run_code(Language::Shell, &code.with_text(text), input)
+    }
+
+    /// `npm run NAME`, with the scripts that run before and after it.
+    pub(super) fn package_script(&mut self, args: &Args, input: &Value) -> Value {
+        let Some(name) = args.operands.first() else { return Value::unknown() };
+        let manifest = self
+            .project_file("package.json")
+            .and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
+        let scripts = manifest.as_ref().map(|manifest| &manifest["scripts"]);
+        let script = |prefix| scripts?.get(format!("{prefix}{}", name.text))?.as_str();
+        let code: Vec<_> = ["pre", "", "post"].into_iter().filter_map(script).collect();
+        self.project_step(&format!("package.json#{}", name.text), &code.join("\n"), input)
+    }
+
+    /// The recipes of the named targets, or of the first, and of those that they need.
+    pub(super) fn make(&mut self, args: &Args) -> Value {
+        let folder = args.value("-C --directory").map_or(".", |folder| &folder.text);
+        let file = args.value("-f --file").map_or("Makefile", |file| &file.text);
+        let Some(text) = self.project_file(&format!("{folder}/{file}")) else {
+            return Value::unknown();
+        };
+        let rules = make_rules(&text);
+        let mut wanted: Vec<&str> = args
+            .operands
+            .iter()
+            .map(|word| word.text.as_str())
+            .filter(|word| !word.contains('='))
+            .collect();
+        if wanted.is_empty() {
+            wanted.extend(
+                rules.iter().map(|rule| rule.target).find(|target| !target.starts_with('.')),
+            );
+        }
+        let mut next = 0;
+        while let Some(target) =
+            wanted.get(next).copied().filter(|_| self.spend(rules.len() * 16 + wanted.len() * 16))
+        {
+            for rule in rules.iter().filter(|rule| rule.target == target) {
+                let needs: Vec<_> = rule
+                    .needs
+                    .split_whitespace()
+                    .take(64)
+                    .filter(|need| !wanted.contains(need))
+                    .collect();
+                wanted.extend(needs);
+                self.child(|tracer| {
+                    tracer.change_folder(folder);
+                    tracer.project_step(
+                        &format!("{file}#{target}"),
+                        &rule.recipe,
+                        &Value::default(),
+                    )
+                });
+            }
+            next += 1;
+        }
+        Value::unknown()
+    }
+
+    fn project_file(&mut self, name: &str) -> Option<String> {
+        let path = self.place(&name.into()).path;
+        self.files
+            .get(&path)
+            .map(|content| content.text.clone())
+            .or_else(|| self.stored_text(&path))
+    }
+
+    fn project_step(&mut self, name: &str, code: &str, input: &Value) -> Value {
+        if !self.running.iter().any(|running| running == name) {
+            self.running.push(name.into());
+            self.within(Provenance::Script, &(0..0), |tracer| {
+                tracer.run_code(Language::Shell, &code.into(), input)
+            });
+            self.running.pop();
+        }
+        Value::unknown()
+    }
+}
+
+struct MakeRule<'a> {
+    target: &'a str,
+    needs: &'a str,
+    /// As shell code, with a hole for each of make's own variables.
+    recipe: String,
+}
+
+fn make_rules(text: &str) -> Vec<MakeRule<'_>> {
+    let mut rules: Vec<MakeRule> = Vec::new();
+    for line in text.lines() {
+        if let (Some(step), Some(rule)) = (line.strip_prefix('\t'), rules.last_mut()) {
+            let continued = rule.recipe.ends_with("\\\n");
+            rule.recipe.push_str(&make_step(if continued {
+                step
+            } else {
+                step.trim_start_matches(['@', '-', '+'])
+            }));
+            rule.recipe.push('\n');
+        } else if let Some((target, needs)) = line
+            .split_once(':')
+            .filter(|(target, needs)| !target.contains(['=', '#']) && !needs.starts_with('='))
+        {
+            rules.push(MakeRule { target: target.trim(), needs, recipe: String::new() });
+        }
+    }
+    rules
+}
+
+fn make_step(step: &str) -> String {
+    let step =
+        step.replace("$(HOME)", "$$HOME").replace("$(MAKE)", "make").replace("$(RM)", "rm -f");
+    let mut code = String::new();
+    let mut letters = step.chars();
+    while let Some(letter) = letters.next() {
+        if letter != '$' {
+            code.push(letter);
+            continue;
+        }
+        let after = letters.next();
+        let mut open = i32::from(matches!(after, Some('(' | '{')));
+        while let Some(inside) = (open > 0).then(|| letters.next()).flatten() {
+            open += i32::from("({".contains(inside)) - i32::from(")}".contains(inside));
+        }
+        code.push(if after == Some('$') { '$' } else { HOLE });
+    }
+    code
+}

@@ -1,0 +1,163 @@
+//! Programs that read, search and filter text.
+
+use super::Args;
+use crate::effects::tracer::Tracer;
+use crate::effects::value::{HOLE, Value};
+use crate::effects::{Language, Scope, Tag};
+
+const SECRET_WORDS: [&str; 11] = [
+    "password",
+    "passwd",
+    "secret",
+    "token",
+    "api_key",
+    "apikey",
+    "private key",
+    "akia",
+    "ghp_",
+    "credential",
+    "mnemonic",
+];
+
+impl Tracer {
+    /// The content of `files`, or of the input where there are none.
+    pub(super) fn contents(&mut self, files: &[Value], input: &Value, tags: &[Tag]) -> Value {
+        if files.is_empty() {
+            return input.clone();
+        }
+        let mut content = Value::default();
+        for file in files {
+            content.append(&if file.text == "-" {
+                input.clone()
+            } else {
+                self.read_as(file, tags)
+            });
+            content.taint.indirect |= file.taint.indirect;
+        }
+        content
+    }
+
+    pub(super) fn filter(&mut self, args: &Args, input: &Value) -> Value {
+        let mut content = self.contents(&args.operands, input, &[]);
+        args.values("-in").for_each(|file| content.append(&self.read(file)));
+        let output = narrowed(&content);
+        match args.value("-o --output -out") {
+            Some(file) => self.write(file, &output, true),
+            None => return output,
+        }
+        Value::default()
+    }
+
+    pub(super) fn search(&mut self, program: &str, args: &Args, input: &Value) -> Value {
+        let given = args.has("-e -f --regexp --file --files");
+        let (pattern, files) = args.operands.split_at(usize::from(!given).min(args.operands.len()));
+        let pattern = Value::join(pattern.iter().chain(args.values("-e --regexp")), " ");
+        for program in args.values("--pre") {
+            self.run_code(Language::Shell, program, input);
+        }
+        let recursive = args.has("-r -R --recursive") || matches!(program, "rg" | "ag" | "ack");
+        let here = [Value::from(".")];
+        let files = if files.is_empty() && args.has("-r -R --recursive") { &here } else { files };
+        let mut output = if files.is_empty() { narrowed(input) } else { Value::default() };
+        for file in files {
+            let found = self.search_in(file, &pattern.text, recursive);
+            let names = args.has("-l -L --files-with-matches --files");
+            output.append(&if names {
+                format!("{}/{HOLE}\n", file.text).into()
+            } else {
+                found.blurred()
+            });
+        }
+        output
+    }
+
+    /// Searches a file or a folder. Looking for credentials outside the project is harvesting.
+    pub fn search_in(&mut self, path: &Value, pattern: &str, recursive: bool) -> Value {
+        let pattern = pattern.to_ascii_lowercase();
+        let hunts = recursive
+            && SECRET_WORDS.iter().any(|word| pattern.contains(word))
+            && matches!(self.place(path).scope, Scope::Home | Scope::System);
+        let tags = [recursive.then_some(Tag::Recursive), hunts.then_some(Tag::Harvests)];
+        self.read_as(path, &Vec::from_iter(tags.into_iter().flatten()))
+    }
+
+    pub(super) fn listing(&mut self, args: &Args) -> Value {
+        args.operands.iter().for_each(|path| self.list(path));
+        let named = args.has("-d") || args.operands.iter().any(|path| path.text.contains('*'));
+        if named { Value::join(&args.operands, "\n") } else { "*".into() }
+    }
+
+    pub(super) fn sed(&mut self, args: &Args, input: &Value) -> Value {
+        let given = args.has("-e -f --expression --file");
+        // BSD's `-i ''`.
+        let operands =
+            Vec::from_iter(args.operands.iter().filter(|word| !word.text.is_empty()).cloned());
+        let (script, files) = operands.split_at(usize::from(!given).min(operands.len()));
+        let script = Value::join(script.iter().chain(args.values("-e --expression")), "\n");
+        let mut changes = (String::new(), String::new());
+        for line in script.text.lines() {
+            self.sed_command(line, &mut changes);
+        }
+        if !args.has("-i --in-place") {
+            return narrowed(&self.contents(files, input, &[]));
+        }
+        let (removed, added) = changes;
+        for file in files {
+            self.change(file, &script.with_text(&added), Some(&removed), &[]);
+        }
+        Value::default()
+    }
+
+    /// Notes what one line of a sed script removes and adds, and follows `e` and `w`.
+    fn sed_command(&mut self, line: &str, (removed, added): &mut (String, String)) {
+        let mut command = line.trim_start_matches(|c: char| c.is_ascii_digit() || ",$".contains(c));
+        let mut address = "";
+        if let Some(addressed) = command.strip_prefix('/').and_then(|rest| rest.split_once('/')) {
+            (address, command) = addressed;
+        }
+        let mut letters = command.chars();
+        match (letters.next(), letters.next()) {
+            (Some('d' | 'c'), _) => removed.extend([address, "\n"]),
+            (Some('e'), Some(' ')) => {
+                drop(self.run_code(Language::Shell, &letters.as_str().into(), &Value::default()))
+            }
+            (Some('w'), Some(' ')) => self.write(&letters.as_str().into(), &Value::unknown(), true),
+            (Some('s'), Some(separator)) if separator.is_ascii_punctuation() => {
+                if let [from, to, flags] = letters.as_str().split(separator).collect::<Vec<_>>()[..]
+                {
+                    removed.extend([from, address, "\n"]);
+                    added.extend([to, "\n"]);
+                    if matches!(flags, "e" | "ge" | "eg") {
+                        self.unresolved();
+                    }
+                    return;
+                }
+            }
+            _ => {}
+        }
+        added.extend([command.strip_prefix(['a', 'i', 'c']).unwrap_or(command), "\n"]);
+    }
+
+    pub(super) fn awk(&mut self, args: &Args, input: &Value) -> Value {
+        let (script, files) =
+            args.operands.split_at(usize::from(!args.has("-f")).min(args.operands.len()));
+        for script in script {
+            if script.text.contains("/inet/") {
+                self.operation(&["awk".into(), script.clone()], &[Tag::RemoteShell]);
+            }
+            self.run_code(Language::Other, script, input);
+        }
+        narrowed(&self.contents(files, input, &[]))
+    }
+}
+
+/// What is left of `content` after a filter. A list of files keeps its folders.
+fn narrowed(content: &Value) -> Value {
+    let is_listing =
+        |line: &str| line.contains(['*', HOLE]) && line.contains('/') && !line.contains(' ');
+    if content.text.len() > 4096 || content.text.is_empty() || !content.text.lines().all(is_listing)
+    {
+        return content.blurred();
+    }
+    content.with_text(content.text.replace("/*\n", &format!("/{HOLE}\n")))
+}

@@ -1,0 +1,382 @@
+//! What the calls of a script do.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::{Call, Object};
+use crate::effects::decode::decoded;
+use crate::effects::programs::mode_tags;
+use crate::effects::shell::inherited;
+use crate::effects::table::{self, wildcard};
+use crate::effects::tracer::Tracer;
+use crate::effects::value::{HOLE, Value};
+use crate::effects::verbs::Phrase;
+use crate::effects::{Language, Tag, sql};
+
+const TABLE: &str = include_str!("../tables/calls.txt");
+
+static CALLS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| table::entries(TABLE).collect());
+
+/// A kind that ends in `Self` acts on the object whose method it is.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Imports,
+    Attribute,
+    Evaluates,
+    Runs,
+    /// Ties a shell to a file descriptor.
+    JoinsShell,
+    DeletesTree,
+    Deletes,
+    DeletesSelf,
+    Copies,
+    Moves,
+    Permits,
+    Opens,
+    Reads,
+    ReadsSelf,
+    Writes,
+    Appends,
+    WritesSelf,
+    Lists,
+    ListsSelf,
+    /// Joins paths.
+    Joins,
+    /// Gives its argument back.
+    Passes,
+    /// Gives its object back.
+    Keeps,
+    Parent,
+    Home,
+    Cwd,
+    Temporary,
+    Variable,
+    Concatenates,
+    Decodes,
+    Buffer,
+    Requests,
+    Downloads,
+    Connects,
+    Transmits,
+    Receives,
+    Queries,
+    /// A client of a service, whose method's name says what it does.
+    Service,
+    Kills,
+    Elevates,
+}
+
+pub fn kind(name: &str) -> Option<Kind> {
+    let name = name.replace(".promises.", ".");
+    table::named(CALLS.iter().find(|(key, _)| wildcard(key, &name))?.1)
+}
+
+/// Whether the table has this name under its module, and not only as any object's method.
+pub fn is_listed(name: &str) -> bool {
+    CALLS.iter().any(|(key, _)| !key.starts_with('*') && wildcard(key, name))
+}
+
+/// A module's name, however it is imported.
+pub fn module(name: &str) -> &str {
+    name.trim_start_matches("node:").trim_end_matches("/promises")
+}
+
+/// What calls act on.
+pub struct Context<'a> {
+    pub tracer: &'a mut Tracer,
+    language: Language,
+    /// The last host that a socket was connected to.
+    peer: Value,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(tracer: &'a mut Tracer, language: Language) -> Self {
+        Self { tracer, language, peer: Value::unknown() }
+    }
+
+    /// The value of an object that is used as a whole.
+    pub fn whole(&mut self, object: Object) -> Value {
+        if !matches!(object.name.as_str(), "os.environ" | "process.env" | "os.environ.items()") {
+            return object.value;
+        }
+        let mut value = Value::unknown();
+        value.taint.origin = Some(crate::effects::value::Origin::environment());
+        value
+    }
+
+    /// `object.key`, or `object[key]`.
+    pub fn member(&mut self, object: Object, key: &str, indexed: bool) -> Object {
+        let name = format!(
+            "{}.{key}",
+            &object.name[object.name.ceil_char_boundary(object.name.len().saturating_sub(128))..]
+        );
+        let value = match (object.name.as_str(), key) {
+            ("process.env", _) => self.variable(key),
+            ("os.environ", _) if indexed => self.variable(key),
+            ("sys", "executable") => "python".into(),
+            ("process", "execPath") => "node".into(),
+            ("sys.argv", _) => self
+                .tracer
+                .variable(key)
+                .and_then(|mut values| values.pop())
+                .unwrap_or_else(Value::unknown),
+            (_, "parent") => object.value.with_text(format!("{}/..", object.value.text)),
+            _ if indexed => object.value.blurred(),
+            _ => object.value,
+        };
+        Object { name, value, items: Vec::new() }
+    }
+
+    fn variable(&self, name: &str) -> Value {
+        self.tracer
+            .variable(name)
+            .and_then(|mut values| values.pop())
+            .unwrap_or_else(|| inherited(name))
+    }
+
+    pub fn apply(&mut self, call: &Call) -> Object {
+        let name = format!("{}()", call.callee.name);
+        let Some(kind) = kind(&call.callee.name) else {
+            return Object { name, value: call.everything(), items: Vec::new() };
+        };
+        let (first, second) = (call.argument(0), call.argument(1));
+        let value = match kind {
+            Kind::Imports => {
+                return Object { name: module(&first.text).into(), ..Value::unknown().into() };
+            }
+            Kind::Attribute => {
+                return self.member(
+                    call.arguments.first().cloned().unwrap_or_default(),
+                    &second.text,
+                    false,
+                );
+            }
+            _ => self
+                .compute(kind, call)
+                .or_else(|| self.on_files(kind, call))
+                .unwrap_or_else(|| self.on_world(kind, call)),
+        };
+        Object { name, value, items: Vec::new() }
+    }
+
+    /// Calls that only work out a value.
+    fn compute(&mut self, kind: Kind, call: &Call) -> Option<Value> {
+        let (own, first) = (&call.callee.value, call.argument(0));
+        Some(match kind {
+            Kind::Joins => {
+                let own = call.callee.name.ends_with("joinpath").then_some(own);
+                Value::join(
+                    own.into_iter().chain(call.arguments.iter().map(|part| &part.value)),
+                    "/",
+                )
+            }
+            Kind::Passes => first,
+            Kind::Keeps if call.callee.name.ends_with(".read") => self.content(own),
+            Kind::Keeps => own.clone(),
+            Kind::Parent => first.with_text(format!("{}/..", first.text)),
+            Kind::Home => self.tracer.places.home.as_str().into(),
+            Kind::Cwd => self.tracer.shell.cwd.as_str().into(),
+            Kind::Temporary => "/tmp/tmp.0".into(),
+            Kind::Variable => self.variable(&first.text),
+            Kind::Concatenates => match call
+                .arguments
+                .first()
+                .filter(|list| !list.items.is_empty() && own.text.len() < 8)
+            {
+                Some(list) => Value::join(&list.items, &own.text),
+                None => call.everything(),
+            },
+            Kind::Buffer if !matches!(call.argument(1).text.as_str(), "base64" | "hex") => first,
+            Kind::Decodes | Kind::Buffer => decoded(&first),
+            _ => return None,
+        })
+    }
+
+    /// What reading from an open file gives: the file's path stands for the file.
+    fn content(&mut self, file: &Value) -> Value {
+        let path = self.tracer.places.absolute(&self.tracer.shell.cwd, &file.text);
+        self.tracer.files.get(&path).cloned().unwrap_or_else(|| file.blurred())
+    }
+
+    fn on_files(&mut self, kind: Kind, call: &Call) -> Option<Value> {
+        let (own, first, second) = (&call.callee.value, call.argument(0), call.argument(1));
+        let tracer = &mut *self.tracer;
+        match kind {
+            Kind::DeletesTree => tracer.delete(&first, true),
+            Kind::Deletes => tracer.delete(&first, call.option("recursive").is_some()),
+            Kind::DeletesSelf => tracer.delete(own, false),
+            Kind::Copies => tracer.duplicate(&first, &second),
+            Kind::Moves => tracer.rename(&first, &second),
+            Kind::Permits => tracer.configure(&first, &mode_tags(&second.text)),
+            Kind::Opens => {
+                let mode = call.option("mode").unwrap_or(&second);
+                if !mode.text.contains(['w', 'a', 'x', '+']) {
+                    return Some(tracer.read(&first).with_text(&first.text));
+                }
+                tracer.write(&first, &Value::unknown(), mode.text.contains('w'));
+                return Some(first);
+            }
+            Kind::Reads if first.text.contains("://") => return Some(tracer.fetch(&first, &[])),
+            Kind::Reads => return Some(tracer.read(&first)),
+            Kind::ReadsSelf => return Some(tracer.read(own)),
+            Kind::Writes | Kind::Appends => tracer.write(&first, &second, kind == Kind::Writes),
+            Kind::WritesSelf => tracer.write(own, &first, !call.callee.name.starts_with("open")),
+            Kind::Lists | Kind::ListsSelf => {
+                let folder = if kind == Kind::Lists { &first } else { own };
+                tracer.list(folder);
+                let pattern = call.callee.name.starts_with("glob.");
+                return Some(if pattern {
+                    first
+                } else {
+                    folder.with_text(format!("{}/{HOLE}", folder.text))
+                });
+            }
+            _ => return None,
+        }
+        Some(Value::unknown())
+    }
+
+    fn on_world(&mut self, kind: Kind, call: &Call) -> Value {
+        let first = call.argument(0);
+        let method = call.callee.name.rsplit('.').next().unwrap_or_default();
+        let tags = match kind {
+            Kind::Runs => return self.run(call),
+            Kind::Evaluates => return self.evaluate(&first),
+            Kind::Requests => return self.request(method, call),
+            Kind::Downloads => {
+                let content = self.tracer.fetch(&first, &[]);
+                self.tracer.write(&call.argument(1), &content, true);
+                return Value::unknown();
+            }
+            Kind::Connects => {
+                let all = call
+                    .arguments
+                    .iter()
+                    .flat_map(|argument| argument.items.iter().chain([&argument.value]));
+                let host =
+                    all.chain(call.option("host")).find(|value| value.text.parse::<u16>().is_err());
+                self.peer = host.cloned().unwrap_or_else(Value::unknown);
+                return self.tracer.fetch(&self.peer, &[Tag::RawSocket]);
+            }
+            Kind::Transmits => return self.tracer.send(&self.peer, &call.everything(), &[]),
+            Kind::Receives => return self.tracer.fetch(&self.peer, &[Tag::RawSocket]),
+            Kind::JoinsShell => {
+                self.tracer.open_shell = true;
+                return Value::unknown();
+            }
+            // Tests make and drop tables all the time, so only a call's own code counts.
+            Kind::Queries if self.tracer.running.is_empty() => {
+                sql::tags(&first.text).into_iter().filter(|tag| *tag == Tag::Destroys).collect()
+            }
+            Kind::Service => Phrase::of_name(method).tags(),
+            Kind::Kills => vec![Tag::Changes],
+            Kind::Elevates => vec![Tag::Elevates],
+            _ => Vec::new(),
+        };
+        if !tags.is_empty() {
+            self.tracer.operation(&[call.callee.name.as_str().into(), first], &tags);
+        }
+        call.everything()
+    }
+
+    fn run(&mut self, call: &Call) -> Value {
+        let input = call.option("input").cloned().unwrap_or_else(Value::unknown);
+        let first = call.option("args").cloned().unwrap_or_else(|| call.argument(0));
+        let argv = match call.arguments.as_slice() {
+            [list, ..] if !list.items.is_empty() => list.items.clone(),
+            [program, list, ..] if !list.items.is_empty() => {
+                // `os.execv` repeats the program's name as its first argument.
+                let repeated = usize::from(call.callee.name.starts_with("os."));
+                [std::slice::from_ref(&program.value), &list.items[repeated..]].concat()
+            }
+            [_, _, ..] if self.language == Language::Other => {
+                call.arguments.iter().map(|word| word.value.clone()).collect()
+            }
+            _ => Vec::new(),
+        };
+        self.tracer.child(|tracer| {
+            call.option("cwd").inspect(|folder| tracer.change_folder(&folder.text));
+            if argv.is_empty() {
+                tracer.evaluate(Language::Shell, &first, &input)
+            } else {
+                tracer.run(&argv, &input)
+            }
+        })
+    }
+
+    fn evaluate(&mut self, code: &Value) -> Value {
+        match code
+            .taint
+            .origin
+            .as_ref()
+            .filter(|_| !code.is_known() && !code.taint.decoded && code.taint.downloaded.is_none())
+        {
+            Some(file) => self.tracer.run_file(
+                Some(self.language),
+                &[file.name.as_str().into()],
+                &Value::default(),
+            ),
+            None => self.tracer.run_code(self.language, code, &Value::default()),
+        }
+    }
+
+    fn request(&mut self, function: &str, call: &Call) -> Value {
+        let named = function == "request" && call.callee.name.starts_with(['r', 'u']);
+        let (method, at) = if named { (call.argument(0).text, 1) } else { (function.into(), 0) };
+        let method =
+            call.option("method").map_or(method, |method| method.text.clone()).to_uppercase();
+        let method = ["POST", "PUT", "PATCH", "DELETE"].into_iter().find(|known| *known == method);
+        if call.arguments.is_empty() && call.options.is_empty()
+            || call.callee.name.contains("().")
+                && !call.callee.name.contains("Session")
+                && !call.callee.name.contains("Client")
+        {
+            return call.everything();
+        }
+        let options = ["data", "json", "files", "body", "content", "params"]
+            .into_iter()
+            .filter_map(|name| call.option(name));
+        let parts: Vec<_> =
+            call.arguments.iter().skip(at + 1).map(|part| &part.value).chain(options).collect();
+        let body = (!parts.is_empty()).then(|| Value::join(parts, "\n"));
+        let address = ["url", "hostname", "host"].into_iter().find_map(|name| call.option(name));
+        self.tracer.request(
+            method,
+            &address.cloned().unwrap_or_else(|| call.argument(at)),
+            body.as_ref(),
+            &[],
+        )
+    }
+}
+
+impl Call {
+    fn argument(&self, index: usize) -> Value {
+        self.arguments.get(index).map_or_else(Value::unknown, |argument| argument.value.clone())
+    }
+
+    fn option(&self, name: &str) -> Option<&Value> {
+        self.options.iter().find(|option| option.0 == name).map(|option| &option.1)
+    }
+
+    /// Something made of all that the call is given.
+    fn everything(&self) -> Value {
+        let arguments = self.arguments.iter().map(|argument| &argument.value);
+        Value::made_from(
+            arguments
+                .chain(self.options.iter().map(|option| &option.1))
+                .chain([&self.callee.value]),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_is_valid() {
+        table::assert_valid::<Kind>(TABLE);
+    }
+}

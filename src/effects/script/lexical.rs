@@ -1,0 +1,73 @@
+//! For languages without a parser here: finds known calls by name, with their literal arguments.
+
+use super::calls::{self, Context, Kind};
+use super::{Call, Object};
+use crate::effects::Language;
+use crate::effects::tracer::Tracer;
+use crate::effects::value::Value;
+
+pub fn follow(tracer: &mut Tracer, text: &str, input: &Value) -> Value {
+    let mut context = Context::new(tracer, Language::Other);
+    let mut output = Value::made_from([input]);
+    let mut rest = text;
+    let is_name = |c: char| c.is_ascii_alphanumeric() || "_.:$@".contains(c);
+    while let Some(first) = rest.chars().next().filter(|_| context.tracer.spend(8)) {
+        let piped =
+            first == '|' && rest[1..].trim_start().starts_with('"') && text.contains("print");
+        let name = match rest.find(|c| !is_name(c)).unwrap_or(rest.len()) {
+            // Backticks, and awk's `print | "command"`.
+            0 if first == '`' => "system",
+            0 if piped => {
+                rest = &rest[1..];
+                "system"
+            }
+            0 => {
+                rest = &rest[first.len_utf8()..];
+                continue;
+            }
+            length => {
+                let name;
+                (name, rest) = rest.split_at(length);
+                name
+            }
+        };
+        // Outside Python and JavaScript, `exec` starts a program.
+        let name = if name == "exec" { "system" } else { name };
+        let Some(kind) = calls::kind(name) else { continue };
+        let called = rest.starts_with('(');
+        let arguments = literals(&mut rest, first == '`');
+        let grave = matches!(
+            kind,
+            Kind::Runs | Kind::Evaluates | Kind::DeletesTree | Kind::Deletes | Kind::Connects
+        );
+        if !arguments.is_empty() || grave && (called || rest.starts_with(" $")) {
+            let callee = Object { name: name.into(), ..Value::unknown().into() };
+            output
+                .taint
+                .add(&context.apply(&Call { callee, arguments, options: Vec::new() }).value.taint);
+        }
+    }
+    output
+}
+
+/// Takes the quoted strings that `rest` starts with. What they interpolate is a hole.
+fn literals(rest: &mut &str, backticks: bool) -> Vec<Object> {
+    let mut found = Vec::new();
+    loop {
+        let start = rest.trim_start_matches([' ', '(', ',']);
+        let quote =
+            start.chars().next().filter(|c| "'\"".contains(*c) || backticks && found.is_empty());
+        let Some((text, after)) =
+            quote.and_then(|quote| start[quote.len_utf8()..].split_once(quote))
+        else {
+            if backticks && found.is_empty() {
+                *rest = &rest[1..];
+            }
+            return found;
+        };
+        let continued = after.trim_start().starts_with(['.', '+', '$']);
+        let text = text.replace("#{", "${") + if continued { "\u{e000}" } else { "" };
+        found.push(Value::from(text).into());
+        *rest = after;
+    }
+}
