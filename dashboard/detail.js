@@ -20,7 +20,7 @@ export function detail(flow, act) {
       h("span.ends", null, `${flow.source} → ${flow.sink}`),
       h("code.muted", null, verdict.id),
     ),
-    h("h2.reason", null, verdict.reason),
+    h("p.reason", null, verdict.reason.split(/`([^`]*)`/).map(proseOrCode)),
     verdict.degraded && h("p.note", null, `Judged without the model: ${verdict.degraded}`),
     verdict.warning && h("p.note", null, `The agent was warned: ${verdict.warning}`),
     h("p.actions", null, actions(flow, act)),
@@ -49,6 +49,8 @@ export function detail(flow, act) {
     facts(flow),
   ];
 }
+
+const proseOrCode = (part, index) => (index % 2 === 0 ? part : h("code", null, part));
 
 function actions(flow, act) {
   const { id } = flow.verdict;

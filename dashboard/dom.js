@@ -3,7 +3,13 @@
 /** Control characters but for tab and newline, and those that hide or reorder text. */
 const INVISIBLE = /(?![\t\n\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
+const TAGS = /[\u{e0020}-\u{e007e}]+/gu;
+
 const spell = (character) => `\\u{${character.codePointAt(0).toString(16)}}`;
+const untag = (tags) =>
+  String.fromCodePoint(...[...tags].map((tag) => tag.codePointAt(0) - 0xe0000));
+const visible = (text) =>
+  text.replace(TAGS, (tags) => `⟦hidden: ${untag(tags)}⟧`).replace(INVISIBLE, spell);
 
 /** `h("p.note", { title: "…" }, children)`; children that are null or false are left out. */
 export function h(selector, properties, ...children) {
@@ -20,9 +26,7 @@ export function h(selector, properties, ...children) {
 
 function nodes(children) {
   const present = children.flat(Infinity).filter((child) => child != null && child !== false);
-  return present.map((child) =>
-    child instanceof Node ? child : String(child).replace(INVISIBLE, spell),
-  );
+  return present.map((child) => (child instanceof Node ? child : visible(String(child))));
 }
 
 /** Replaces the children of `parent`. The focus stays on the element with the same `data-key`. */

@@ -14,6 +14,10 @@ const SLUICE =
 const CHROMIUM =
   process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
 
+/** `text` in Unicode's tag characters, which a model reads and a person does not see. */
+export const invisible = (text) =>
+  String.fromCodePoint(...[...text].map((letter) => 0xe0000 + letter.codePointAt(0)));
+
 export async function stage({ serve = ["--no-model"], owner = undefined } = {}) {
   const root = mkdtempSync(join(tmpdir(), "sluice-"));
   const env = { ...process.env, SLUICE_HOME: join(root, "sluice"), HOME: owner ?? root };

@@ -10,8 +10,8 @@ mod eval;
 mod hook;
 mod install;
 mod log;
-mod scan;
 mod rules;
+mod scan;
 mod serve;
 
 use std::path::PathBuf;

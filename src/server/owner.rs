@@ -105,8 +105,10 @@ pub struct Shown {
 
 impl Shown {
     fn new(entry: Entry) -> Self {
-        let diff =
-            entry.flow().and_then(|flow| Some(diff(&flow.payload, flow.rewritten.as_ref()?)));
+        let diff = entry.flow().and_then(|flow| {
+            // Where a rewrite only masked a secret, the trail has done the same to the payload.
+            Some(diff(&flow.payload, flow.rewritten.as_ref().filter(|new| **new != flow.payload)?))
+        });
         Self { entry: Entry { facts: None, ..entry }, diff }
     }
 }
