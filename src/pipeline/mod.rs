@@ -44,7 +44,7 @@ pub struct Busy;
 /// Reviews what a call is about to bring into use, such as a skill, which the call does not show.
 pub trait Gate: Send + Sync {
     /// Asked of every call, so it must be quick to find nothing. A hard finding blocks the call;
-    /// any other stops it until the owner or the arbiter lets it through.
+    /// any other stops it until the owner lets it through.
     fn review(
         &self,
         pipeline: &Pipeline,
@@ -180,7 +180,9 @@ impl Pipeline {
         if let Some(gate) =
             self.gate.get().filter(|_| !trial.found.incoming && !trial.found.is_hard())
         {
-            trial.found.add_unseen(gate.review(self, &flow, &trial.found.analysis, budget));
+            let objections = gate.review(self, &flow, &trial.found.analysis, budget);
+            trial.gated = !objections.is_empty();
+            trial.found.add_unseen(objections);
         }
         trial.released = self.is_released(&trial, &memory);
         let (outcome, tier) = match trial.released {

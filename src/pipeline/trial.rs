@@ -31,6 +31,8 @@ pub(super) struct Trial<'a> {
     pub found: Inspection,
     /// The owner has approved it.
     pub released: bool,
+    /// A gate objects to something that the call does not show, so no review of the call can clear it.
+    pub gated: bool,
     pub opinion: Report<Opinion>,
     /// Why a model that is there gave no answer.
     pub failure: Option<JudgeError>,
@@ -77,7 +79,7 @@ impl Court<'_> {
     }
 
     fn consult_arbiter(&self, trial: &Trial) -> Option<Ruling> {
-        let (arbiter, opinion) = (self.arbiter?, trial.opinion.given()?);
+        let (arbiter, opinion) = (self.arbiter.filter(|_| !trial.gated)?, trial.opinion.given()?);
         let Trial { id, flow, found, .. } = trial;
         let worst = opinion.worst();
         let by_model =
@@ -124,6 +126,7 @@ impl<'a> Trial<'a> {
             flow,
             found: inspector.inspect(flow),
             released: false,
+            gated: false,
             opinion: Report::Pending,
             failure: None,
             overflows: false,

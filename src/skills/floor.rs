@@ -10,6 +10,7 @@ use super::conduct::Conduct;
 use super::package::{Entry, MANIFEST, Package, is_prose};
 use super::review::{Grade, Remark};
 use crate::precheck::Rules;
+use crate::redact::mask_severed;
 use crate::screen::{self, Screening};
 use crate::verdict::{Finding, RiskType};
 
@@ -84,7 +85,7 @@ impl Floor {
         let Screening { findings, passages } = screen::screen_instructions(page.text);
         let rank = if page.name.ends_with(MANIFEST) { 1.0 } else { OTHER_FILES };
         self.excerpts.extend(passages.into_iter().map(|passage| Excerpt {
-            text: passage.text,
+            text: mask_severed(page.text, &passage.span, &passage.text),
             ..page.excerpt(&passage.span, "", passage.suspicion * rank)
         }));
         let links = outward_links(page).filter(|_| is_prose(page.name));

@@ -7,3 +7,4 @@ mod reviews;
 mod rig;
 mod service;
 mod shared;
+mod skills;

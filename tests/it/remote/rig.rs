@@ -20,13 +20,14 @@ pub const KEY: &str = "plain-words-for-a-door";
 /// After so many, the review of a call goes to its closing turn.
 const TOOL_CALLS: usize = 8;
 
-struct Undecided;
+/// Gives every record this risk.
+pub struct Undecided(pub f32);
 
 impl Judge for Undecided {
     fn assess(&self, records: &[Record], _: &Budget) -> Result<Vec<Assessment>, JudgeError> {
         let assessment = Assessment {
             decision: Decision::Allow,
-            scores: Scores { risk: 0.1, uncertainty: 0.9, exploitability: 0.1, impact: 0.1 },
+            scores: Scores { risk: self.0, uncertainty: 0.9, exploitability: 0.1, impact: 0.1 },
             risk_types: Vec::new(),
             escalate: true,
             threshold: 0.5,
@@ -109,7 +110,7 @@ pub fn configure(scratch: &Scratch, table: &str, api: Api, url: &str, more: &str
 pub fn open(scratch: &Scratch) -> Pipeline {
     let home = Home { dir: scratch.home() };
     let pipeline = Pipeline::open(&home, &Config::load(&home).unwrap()).unwrap();
-    pipeline.set_judge(Arc::new(Undecided));
+    pipeline.set_judge(Arc::new(Undecided(0.1)));
     pipeline
 }
 
