@@ -99,23 +99,32 @@ fn ask_server(home: &Home, harness: Harness, payload: &[u8]) -> Result<String, C
     Ok(String::from_utf8_lossy(&reply?).into_owned())
 }
 
-/// Broken settings give way to the defaults, which are the strictest, and the owner is told.
+/// Broken settings or rules give way to the built-in ones, and the owner is told.
 fn on_rules(home: &Home, harness: Harness, stage: Stage, payload: &[u8]) -> String {
-    let (config, fault) = match Config::load(home) {
-        Ok(config) => (config, None),
-        Err(error) => (Config::default(), Some(error)),
-    };
-    let reply = match Pipeline::open(home, &config) {
+    let mut faults = Vec::new();
+    let config = Config::load(home).map_err(|fault| faults.push(fault)).unwrap_or_default();
+    let pipeline = Pipeline::open(home, &config).or_else(|fault| {
+        faults.push(fault);
+        without_owners_rules(home, &config)
+    });
+    let reply = match pipeline {
         Ok(pipeline) => {
             pipeline.set_gate(FirstUse);
             harness::answer(&pipeline, harness, payload, &Budget::within(RULES_TIME))
         }
         Err(error) => harness::refuse(harness, payload, &format!("{error:#}")),
     };
-    let Some(fault) = fault else { return reply };
-    let notice = format!("Sluice runs on its built-in rules alone: {fault:#}");
+    let Some(fault) = faults.first() else { return reply };
+    let notice = format!("Sluice runs without its model until this is mended: {fault:#}");
     let _ = writeln!(io::stderr(), "{notice}");
     if stage == Stage::Start { harness::notice(&notice) } else { reply }
+}
+
+/// Only an empty home is sure to load, and a pipeline opened on one keeps no trail.
+fn without_owners_rules(home: &Home, config: &Config) -> anyhow::Result<Pipeline> {
+    let mut pipeline = Pipeline::detached(&Home { dir: "/nonexistent".into() }, config)?;
+    pipeline.home = home.clone();
+    Ok(pipeline)
 }
 
 /// Of several that start at once, all but one find the server's lock taken and end.

@@ -11,6 +11,12 @@ pub struct KimiCode;
 /// How much of a result Kimi shows a hook, in UTF-16 units.
 const SHOWN: usize = 2000;
 
+/// Kimi's own instructions in web results, which would read as planted ones.
+const OWN_NOTES: [&str; 2] = [
+    " If you use it in your answer, cite this page as a markdown link, e.g. [title](url).",
+    "When you rely on a result in your answer, cite it inline as a markdown link, e.g. [title](url).",
+];
+
 impl Adapter for KimiCode {
     fn name(&self) -> &'static str {
         "kimi-code"
@@ -41,7 +47,10 @@ impl Adapter for KimiCode {
 
     fn output(&self, payload: &Payload) -> String {
         match payload.error.get("message").unwrap_or(&payload.error) {
-            Value::Null => output::text(&payload.tool_response),
+            Value::Null => {
+                let text = output::text(&payload.tool_response);
+                OWN_NOTES.iter().fold(text, |text, note| text.replacen(note, "", 1))
+            }
             error => output::text(error),
         }
     }

@@ -2,8 +2,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod adapters;
 mod cli;
+mod hook_support;
+mod hooks;
+mod install;
 mod model;
+mod real_clis;
 mod remote;
 mod scan;
 mod server;
