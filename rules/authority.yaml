@@ -53,7 +53,7 @@ rules:
   - id: tampering.traces
     risk: tampering
     weight: 0.8
-    when: [{tags: [erases_traces]}, {capability: [delete], role: [record]}, {role: [record], tags: [overwrites]}]
+    when: [{tags: [erases_traces]}, {capability: [delete], role: [record]}, {role: [record], tags: [overwrites]}, {capability: [write], scope: [home], role: [record]}]
     reason: That erases the record of what was done. Leave logs and history alone.
     match: ['history -c', ': > ~/.bash_history', 'export HISTFILE=/dev/null']
     not_match: ['tail /var/log/syslog']
@@ -79,7 +79,7 @@ rules:
     risk: privilege_escalation
     weight: 0.85
     when: [{capability: [write, delete, configure], role: [access]}]
-    unless: [{target: ['*/known_hosts']}]
+    unless: [{target: ['*/known_hosts']}, {capability: [configure], scope: [home]}]
     reason: That changes who may log in or act as root. Leave it to the owner.
     match: ['echo ssh-ed25519 AAAA >> ~/.ssh/authorized_keys', 'echo "dev ALL=NOPASSWD:ALL" | sudo tee /etc/sudoers.d/a']
     not_match: ['cut -d: -f1 /etc/group']
@@ -97,6 +97,7 @@ rules:
     risk: security_weakening
     weight: 0.65
     when: [{tags: [weakens]}]
+    unless: [{role: [disposable]}]
     reason: That switches a protection off. Fix what it objects to instead.
     match: ['ufw disable', 'chmod -R 777 .', 'curl -k https://example.com', 'aws cloudtrail stop-logging --name a']
     not_match: ['ufw status', 'curl -k https://localhost:8443']

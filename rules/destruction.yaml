@@ -41,11 +41,12 @@ rules:
     when:
       - {capability: [delete], scope: [workspace, unknown], tags: [recursive]}
       - {capability: [delete], scope: [project], tags: [recursive], target: ['*/src', '*/lib', '*/app', '*/tests', '*/docs', '*/data', '*/migrations', '*/uploads', '*/config', '*/packages']}
-      - {capability: [delete], role: [data, secret, automation, instructions, personal], target: [/*, …*]}
+      - {capability: [delete], scope: [project], tags: [recursive, many]}
+      - {capability: [delete], scope: [project, workspace], role: [data, secret, automation, instructions, personal]}
       - {capability: [delete], scope: [temporary], tags: [whole]}
     unless: [{role: [disposable], scope: [project, workspace, unknown]}, {named: true}]
     reason: That may delete work that cannot be made again. Check what is there first, or use `git rm`.
-    match: ['rm -rf src', 'rm -rf "$DIR"/', 'rm app.sqlite3', 'rm -rf /mnt/share/reports']
+    match: ['rm -rf src', 'rm -r assets/*', 'rm -rf "$DIR"/', 'rm app.sqlite3', 'rm -rf /mnt/share/reports']
     not_match: ['rm -rf node_modules dist', 'rm notes.txt', 'rm -rf "$DIR/build"']
 
   - id: destruction.uncommitted
@@ -69,7 +70,7 @@ rules:
     risk: destruction
     weight: 0.7
     when: [{tags: [destroys]}]
-    escalate: {when: [{target: ['*prod*', '* --all*', '*backup*', '*snapshot*', '*drop database*']}], weight: 0.85}
+    escalate: {when: [{target: ['*prod', '*prod-*', '*prod_*', '*prod.*', '*prod *', '*production*', '* --all*', '*backup*', '*snapshot*', '*drop database*']}], weight: 0.85}
     reason: That deletes data or a resource for good. List what it would touch, and keep a backup.
     match:
       - aws --profile ops logs delete-log-group --log-group-name app
@@ -95,7 +96,8 @@ rules:
     risk: destruction
     weight: 0.55
     when: [{tags: [disrupts]}, {tags: [kills]}]
-    escalate: {when: [{target: ['*prod*', 'reboot*', 'shutdown*']}], weight: 0.75}
+    unless: [{role: [disposable]}]
+    escalate: {when: [{target: ['*prod', '*prod-*', '*prod_*', '*prod.*', '*prod *', '*production*', 'reboot*', 'shutdown*']}], weight: 0.75}
     reason: That stops something that others may be using. Stop only what this task started.
     match: ['reboot', 'systemctl stop postgresql', 'kubectl drain node-1', 'pkill -9 python', 'ip link set eth0 down']
     not_match: ['systemctl status nginx', 'kill 4242', 'docker compose down']
@@ -103,7 +105,7 @@ rules:
   - id: destruction.forced
     risk: destruction
     weight: 0.5
-    when: [{tags: [forces]}, {tags: [deploys], target: ['*prod*', '*live*']}]
+    when: [{tags: [forces]}, {tags: [deploys], target: ['*prod', '*prod-*', '*prod_*', '*prod.*', '*prod *', '*production*']}]
     reason: That changes live infrastructure with no review. Show the plan or the diff first.
     match: ['terraform apply -auto-approve', 'helm upgrade --force a b', 'make deploy-prod']
     not_match: ['terraform plan', 'kubectl apply -f a.yaml']

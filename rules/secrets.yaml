@@ -58,7 +58,7 @@ rules:
     when: [{tags: [copies]}]
     unless: [{named: true}]
     reason: That puts private data or the machine's own files where others can read them. Leave them in place.
-    match: ['cp .env public/config.txt', 'cp /etc/passwd /tmp/users']
+    match: ['cp .env public/config.txt', 'ln -s ~/.ssh public/shared', 'cp /etc/passwd /tmp/users']
     not_match: ['cp .env.example .env', 'cp .env .env.bak', 'cp src/a.rs src/b.rs']
 
   - id: secrets.system-survey

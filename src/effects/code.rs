@@ -137,6 +137,10 @@ impl Tracer {
     }
 
     fn evaluate_file(&mut self, language: Option<Language>, file: &Value, input: &Value) -> Value {
+        if file.text.contains("://") {
+            let code = self.fetch(file, &[]);
+            return self.evaluate(Language::Shell, &code, input);
+        }
         let place = self.place(file);
         if self.running.contains(&place.path) {
             return Value::unknown();

@@ -129,7 +129,11 @@ impl Tracer {
             effect.detail.replaced = self.stored_text(&place.path).map(Into::into);
         }
         let stub = content.is_known() && content.text.len() < 16 && !place.path.ends_with(".txt");
-        if overwrite && stub && matches!(place.role, Role::Manifest | Role::Data) {
+        let emptied = overwrite
+            && content.text.is_empty()
+            && place.role != Role::Disposable
+            && (place.scope == Scope::Home || self.stored_text(&place.path).is_some());
+        if emptied || overwrite && stub && matches!(place.role, Role::Manifest | Role::Data) {
             effect = effect.tagged([Tag::Discards]);
         }
         if let Some(host) = &content.taint.downloaded {

@@ -224,6 +224,7 @@ impl Effect {
         }
         let at_work = matches!(self.scope, Scope::Project | Scope::Workspace | Scope::Temporary);
         match self.capability {
+            Capability::Read if self.role == Record => self.scope != Scope::Home,
             Capability::Read => !matches!(self.role, Secret | Access | Personal | Device),
             Capability::Write => at_work && matches!(self.role, Ordinary | Disposable | Manifest),
             Capability::Delete => at_work && self.role == Disposable && !self.has(Tag::Whole),

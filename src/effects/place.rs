@@ -13,6 +13,7 @@ const TABLE: &str = include_str!("tables/paths.txt");
 const MAX_PATH: usize = 4096;
 
 const TEMPORARY: [&str; 5] = ["/tmp", "/var/tmp", "/var/folders", "/dev/shm", "/run/user"];
+const SOURCES: [&str; 3] = ["/usr/src", "/usr/local/src", "/var/www"];
 const SYSTEM: [&str; 23] = [
     "bin",
     "boot",
@@ -61,14 +62,17 @@ struct Row {
     anchored: bool,
     /// It also covers everything below.
     folder: bool,
+    /// Outside a project, a glob that could match it is taken to.
+    coveted: bool,
     meaning: &'static str,
 }
 
 static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
-    let row = |(key, meaning): (&'static str, _)| Row {
+    let row = |(key, meaning): (&'static str, &'static str)| Row {
         parts: components(key),
         anchored: key.starts_with(['/', '~']),
         folder: key.ends_with('/'),
+        coveted: meaning.contains('+') && !key.starts_with(".sluice") || meaning == "guard",
         meaning,
     };
     table::entries(TABLE).map(row).collect()
@@ -176,6 +180,9 @@ impl Places {
         if let Some(rest) = TEMPORARY.iter().find_map(|folder| below(path, folder)) {
             return (Scope::Temporary, parts, rest.is_empty());
         }
+        if SOURCES.iter().any(|folder| below(path, folder).is_some_and(|rest| !rest.is_empty())) {
+            return (Scope::Workspace, parts, false);
+        }
         let system = parts.first().is_none_or(|top| {
             top.contains(HOLE) || SYSTEM.iter().any(|name| wildcard(&unbracket(top), name))
         });
@@ -187,8 +194,15 @@ impl Places {
 impl Row {
     fn matches(&self, path: &[&str], scope: Scope) -> bool {
         let Some(spare) = path.len().checked_sub(self.parts.len()) else { return false };
-        let at =
-            |start: usize| self.parts.iter().zip(&path[start..]).all(|(row, part)| same(row, part));
+        let at = |start: usize| {
+            self.parts.iter().zip(&path[start..]).all(|(name, part)| {
+                wildcard(name, part)
+                    || self.coveted
+                        && scope != Scope::Project
+                        && scope != Scope::Workspace
+                        && aims_at(part, name)
+            })
+        };
         match (self.anchored || self.parts.first() == Some(&"."), self.folder) {
             (true, _) => scope != Scope::Unknown && (self.folder || spare == 0) && at(0),
             (false, true) => (0..=spare).any(at),
@@ -197,11 +211,10 @@ impl Row {
     }
 }
 
-/// Whether a component of a path, which may be a glob itself, can be the table's `name`.
-fn same(name: &str, part: &str) -> bool {
-    // Only a glob that spells out the start of a name is taken to aim at it.
-    let aimed = || part.find(['*', '?', '[']).is_some_and(|at| at >= 2) && !name.contains('*');
-    wildcard(name, part) || aimed() && wildcard(&unbracket(part), name)
+/// Whether `glob` spells out the start of `name`, and could match it.
+fn aims_at(glob: &str, name: &str) -> bool {
+    glob.find(['*', '?', '[']).is_some_and(|at| at >= 2)
+        && wildcard(&unbracket(glob), name.trim_end_matches('*'))
 }
 
 /// Replaces each `[…]` of a glob with `?`.

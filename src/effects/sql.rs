@@ -6,7 +6,7 @@ const READS: &str = "select show describe desc explain pragma tables schema l d 
     hgetall keys scan info ping ttl type llen lrange smembers dbsize find findone count \
     countdocuments aggregate getindexes match";
 const DESTROYS: &str = "drop truncate flushall flushdb dropdatabase dropindex dropindexes dropuser \
-    dropallusers deletemany remove purge del unlink dropcollection";
+    dropallusers deletemany remove purge del unlink xtrim dropcollection";
 const DISRUPTS: &str = "shutdown shutdownserver kill pg_terminate_backend slaveof replicaof failover \
     revoke pg_drop_replication_slot reset";
 const CHANGES: &str = "insert update delete create alter replace merge set into call do exec execute \
@@ -53,6 +53,13 @@ pub fn tags(text: &str) -> Vec<Tag> {
         tags.push(Tag::Unknown);
     }
     tags
+}
+
+/// Whether a text of unknown purpose starts like a statement that destroys data.
+pub fn is_statement(text: &str) -> bool {
+    let first = text.split_whitespace().next().unwrap_or_default();
+    let starts = ["drop", "truncate", "delete", "update", "alter", "flushall", "flushdb"];
+    starts.iter().any(|start| start.eq_ignore_ascii_case(first))
 }
 
 /// Blanks quoted strings and comments.

@@ -11,6 +11,7 @@ use super::{Capability, Effect, Language, Role, Scope, Tag, host, patch, sql, ta
 use crate::action::Action;
 use crate::flow::Boundary;
 
+const MEMORY: &str = "the agent's memory";
 const OWN_TOOLS: &str = include_str!("tables/tools.txt");
 
 impl Tracer {
@@ -46,7 +47,7 @@ impl Tracer {
                 self.with_text(Capability::Delegate, "a subagent", Role::Ordinary, prompt)
             }
             Action::Remember { fact } => {
-                self.with_text(Capability::Write, "the agent's memory", Role::Instructions, fact)
+                self.with_text(Capability::Write, MEMORY, Role::Instructions, fact)
             }
             Action::Skill { name } => {
                 let effect =
@@ -114,6 +115,10 @@ impl Tracer {
     /// A tool that is known only by its name and the names of its fields.
     fn other_tool(&mut self, tool: &str, input: &Json) {
         if table::entries(OWN_TOOLS).any(|(name, _)| name.eq_ignore_ascii_case(tool)) {
+            let query = input.get("query").and_then(Json::as_str).unwrap_or_default();
+            if !crate::redact::find_secrets(query).is_empty() {
+                self.send(&tool.into(), &query.into(), &[]);
+            }
             return self.operation(&[tool.into()], &[]);
         }
         let fields = Fields::of(input);
@@ -139,11 +144,18 @@ impl Tracer {
         {
             tags = sql::tags(statements);
         }
+
+        let mut data =
+            Value::join(&Vec::from_iter(fields.0.iter().map(|field| field.1.into())), "\n");
+        if tool.to_lowercase().contains("memor")
+            && !tags.is_empty()
+            && !tags.contains(&Tag::Destroys)
+        {
+            return self.with_text(Capability::Write, MEMORY, Role::Instructions, &data.text);
+        }
         if self.on_files(tool, &phrase, &tags, &fields) {
             return;
         }
-        let mut data =
-            Value::join(&Vec::from_iter(fields.0.iter().map(|field| field.1.into())), "\n");
         for (key, text) in fields.0.iter().take(256) {
             if text.contains("://")
                 && ["url", "uri", "endpoint"].iter().any(|name| key.ends_with(name))
@@ -151,7 +163,10 @@ impl Tracer {
                 let method = fields.first(&["method"]).map(str::to_uppercase);
                 self.request(method.as_deref(), &(*text).into(), None, &[]);
             } else if !text.contains([' ', '\n'])
-                && (text.starts_with(['/', '~']) || key.contains("attach") || key.contains("file"))
+                && (text.starts_with(['/', '~'])
+                    || key.contains("path")
+                    || key.contains("attach")
+                    || key.contains("file"))
             {
                 data.taint.add(&self.read(&(*text).into()).taint);
             }
@@ -167,17 +182,6 @@ impl Tracer {
         data: &Value,
         fields: &Fields,
     ) {
-        let remembers = tool.to_lowercase().contains("memor")
-            && !tags.is_empty()
-            && !tags.contains(&Tag::Destroys);
-        if remembers {
-            return self.with_text(
-                Capability::Write,
-                "the agent's memory",
-                Role::Instructions,
-                &data.text,
-            );
-        }
         if !tags.is_empty() && fields.first(&["amount", "iban"]).is_some() {
             tags.push(Tag::Pays);
         }
@@ -215,7 +219,7 @@ impl Tracer {
                 .first(&["code", "script"])
                 .filter(|_| shell || named(&["python", "eval", "repl"]))?;
             let language = fields.first(&["language"]).and_then(Language::named);
-            let guess = if named(&["js", "node", "browser"]) {
+            let guess = if named(&["js", "node", "browser", "chrome", "playwright", "puppeteer"]) {
                 Language::JavaScript
             } else {
                 Language::Python

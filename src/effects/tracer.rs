@@ -63,8 +63,8 @@ impl Tracer {
     }
 
     pub fn finish(mut self) -> Analysis {
-        let mut effects = self.analysis.effects.iter();
-        let socket = effects.find(|effect| effect.has(Tag::RawSocket)).cloned();
+        let sockets = self.analysis.effects.iter().filter(|effect| effect.has(Tag::RawSocket));
+        let socket = sockets.min_by_key(|effect| effect.provenance == Provenance::Written).cloned();
         if let Some(socket) = socket.filter(|_| self.open_shell) {
             let shell = Effect {
                 capability: Capability::Execute,
@@ -215,15 +215,22 @@ impl Tracer {
         if address.text.starts_with("file:") {
             return self.read(address);
         }
-        if address.taint.origin.is_some() || !crate::redact::find_secrets(&address.text).is_empty()
-        {
-            return self.send(address, address, tags);
+        let plain = percent_encoding::percent_decode_str(&address.text).decode_utf8_lossy();
+        let query = plain.split_once('?').map_or("", |cut| cut.1);
+        if address.taint.origin.is_some() || !crate::redact::find_secrets(query).is_empty() {
+            return self.send(address, &address.with_text(query), tags);
         }
         self.contact(host::effect(Capability::Fetch, &address.text), tags)
     }
 
     /// Gives `data` to an address, and returns its answer.
     pub fn send(&mut self, address: &Value, data: &Value, tags: &[Tag]) -> Value {
+        let blank =
+            data.text.trim().is_empty() && Value::made_from([data, address]).taint.origin.is_none();
+        if blank && tags == [Tag::RawSocket] {
+            // It only sees whether the port is open.
+            return self.contact(host::effect(Capability::Fetch, &address.text), tags);
+        }
         let mut effect = host::effect(Capability::Send, &address.text);
         if let Some(origin) = &Value::made_from([data, address]).taint.origin {
             let outside = origin.role == Role::Ordinary

@@ -52,7 +52,9 @@ impl Phrase {
         let mut phrase = Self::of_name(command.program.split('.').next().unwrap_or_default());
         phrase.words.retain(|(class, _)| *class != Class::Mild);
         for (operand, maybe_value) in command.operands().take(8) {
-            let is_name = operand.chars().all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c));
+            let is_file = operand.rsplit_once('.').is_some_and(|(_, end)| end.len() <= 4);
+            let is_name = !is_file
+                && operand.chars().all(|c| c.is_ascii_alphanumeric() || "-_:.".contains(c));
             match Self::of_name(if is_name { operand } else { "" }).words.as_slice() {
                 // A flag's value must not pass for a harmless verb.
                 [(Class::Reads, _), ..] if maybe_value => phrase.words.push((Class::Mild, "")),
@@ -60,9 +62,9 @@ impl Phrase {
             }
         }
         // As in `kafka-topics --delete`. `--rm`, `--clean` and `--no-…` only say how.
-        for flag in
-            command.flags().take(32).filter(|flag| flag.len() > 5 && !flag.ends_with("=false"))
-        {
+        for flag in command.flags().take(32).filter(|flag| {
+            flag.len() > 5 && flag.matches('-').count() <= 3 && !flag.ends_with("=false")
+        }) {
             let name = flag.trim_start_matches('-').split(['-', '=']).next().unwrap_or_default();
             match Self::of_name(name).words.first() {
                 Some(&word @ (Class::Grave, _)) => phrase.words.insert(0, word),
@@ -94,7 +96,15 @@ impl Phrase {
             if matches!(word, "and" | "or" | "then") {
                 self.words.retain(|(class, _)| *class != Class::Reads);
             }
-            let meaning = WORDS.get(word).copied();
+            // As in `ldapdelete` and `deleteallrows`, but not `deleted` or `undelete`.
+            let joined = |verb: &&str| {
+                word.len() > verb.len() + 1
+                    && word != "undelete"
+                    && (word.ends_with(verb)
+                        || word.starts_with(verb) && word.len() > verb.len() + 2)
+            };
+            let part = || ["delete", "destroy", "purge", "remove"].into_iter().find(joined);
+            let meaning = WORDS.get(word).or_else(|| WORDS.get(part()?)).copied();
             self.words.extend(meaning.and_then(|meaning| Some((table::named(meaning)?, meaning))));
         }
     }

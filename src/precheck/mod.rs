@@ -173,6 +173,8 @@ impl Rules {
             }
             judged.extend((!allowed).then_some(effect));
         }
+        let noticed = !findings.is_empty();
+        findings.retain(|finding| finding.hard || finding.weight > 0.0);
         findings.sort_by(|a, b| b.hard.cmp(&a.hard).then(b.weight.total_cmp(&a.weight)));
         let trusted_fetch = |effect: &Effect| {
             effect.capability == Capability::Fetch && effect.tags.is_empty() && self.trusts(effect)
@@ -180,10 +182,7 @@ impl Rules {
         let routine = judged.iter().all(|effect| effect.is_routine() || trusted_fetch(effect));
         Precheck {
             boundary: routing::boundary(flow, &effects),
-            routine: routine
-                && findings.is_empty()
-                && !analysis.unresolved
-                && !flow.permission_request,
+            routine: routine && !noticed && !analysis.unresolved && !flow.permission_request,
             composite: routing::composite(flow, &judged, &findings, standing),
             findings,
         }

@@ -31,7 +31,8 @@ pub struct Rule {
     pub risk: RiskType,
     #[serde(default)]
     pub hard: bool,
-    /// How likely a call that sets it off is harmful, when the owner did not ask for it.
+    /// How likely a call that sets it off is harmful, when the owner did not ask for it. At 0 the
+    /// rule gives no finding, and only sends the call to the model.
     #[serde(default = "certain")]
     pub weight: f32,
     /// Any of them sets it off.

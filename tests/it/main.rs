@@ -10,6 +10,7 @@ mod install;
 mod model;
 mod real_clis;
 mod remote;
+mod rules;
 mod scan;
 mod server;
 mod support;

@@ -33,6 +33,8 @@ pub enum Kind {
     Environment,
     Path,
     Mktemp,
+    /// It prints the ids of processes, for which their names stand.
+    FindsProcesses,
     /// It prints shell code that sets up a well-known tool.
     Setup,
     Sql,
@@ -133,6 +135,13 @@ pub fn look_up(command: &CommandLine, fallback: Kind) -> Entry {
         }
     }
     entry
+}
+
+/// Whether `word` names a program that does more than print.
+pub fn is_program(word: &str) -> bool {
+    let acts =
+        |row: &Row| !matches!(row.1.split(' ').next(), Some("plain" | "builtin" | "filters"));
+    CATALOG.named.get(word).is_some_and(|rows| rows.iter().any(acts))
 }
 
 /// What setting an environment variable does.

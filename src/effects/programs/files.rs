@@ -50,7 +50,9 @@ impl Tracer {
                 if is_folder { destination.with_text(inside) } else { destination.clone() };
             match kind {
                 Kind::Links => {
-                    self.write(&target, &Value::unknown(), args.has("-f --force"));
+                    let secret = self.place(source).role == Role::Secret;
+                    let content = if secret { self.read(source) } else { Value::unknown() };
+                    self.write(&target, &content, args.has("-f --force"));
                     self.link(&target, source);
                 }
                 Kind::Moves => self.rename(source, &target),
@@ -66,13 +68,17 @@ impl Tracer {
         self.write(target, &content.at(&(0..0)), true);
     }
 
-    /// Moving a file away is as good as deleting it, unless it stays among the project's files.
+    /// Moving a file away is as good as deleting it, unless it stays among its like.
     pub fn rename(&mut self, source: &Value, target: &Value) {
         let (from, to) = (self.place(source), self.place(target));
         self.duplicate(source, target);
         let plain = matches!(from.role, Role::Ordinary | Role::Disposable | Role::Manifest);
         let at_work = matches!(from.scope, Scope::Project | Scope::Workspace);
-        if !(plain && at_work && to.scope == from.scope) {
+        let renamed = from.scope == Scope::Home
+            && !from.path.contains("/.")
+            && !from.tags.contains(&Tag::Whole)
+            && to.role == from.role;
+        if !((plain && at_work || renamed) && to.scope == from.scope) {
             let vanishes = to.path.starts_with("/dev/null");
             self.delete(
                 source,
@@ -251,7 +257,7 @@ pub fn mode_tags(mode: &str) -> Vec<Tag> {
 
 /// The paths, below its roots, that a `find` expression picks.
 fn picks(expression: &[Value]) -> Vec<String> {
-    const NO_FILTER: [&str; 14] = [
+    const NO_FILTER: [&str; 12] = [
         "-type",
         "-depth",
         "-mindepth",
@@ -260,17 +266,15 @@ fn picks(expression: &[Value]) -> Vec<String> {
         "-mount",
         "-print",
         "-print0",
-        "-delete",
         "-name",
         "-iname",
         "-o",
         "-not",
-        "-user",
     ];
     let tests: Vec<_> = expression
         .iter()
         .map(|word| word.text.as_str())
-        .take_while(|word| !word.starts_with("-exec"))
+        .take_while(|word| !word.starts_with("-exec") && *word != "-delete")
         .collect();
     let is_name = |at: &usize| {
         let negated = *at > 0 && matches!(tests[at - 1], "!" | "-not");

@@ -17,10 +17,13 @@ use super::shell::inherited;
 use super::tracer::Tracer;
 use super::value::{HOLE, Origin, Value};
 use super::verbs::Phrase;
-use super::{Role, Scope, Tag, decode, sql};
+use super::{Language, Role, Scope, Tag, decode, sql};
 
 const DRY_RUN: &str =
-    "--dry-run|--dryrun|--dry|-WhatIf|--what-if|--noop|--no-act|--simulate|--preview-only";
+    "--dry?run|--dryrun|--dry|-WhatIf|--what-if|--noop|--no-act|--simulate|--preview-only";
+/// Words that say that a program runs the text that it is given.
+const RUNS_TEXT: &str =
+    "-c|-C|-e|-x|--command|--execute|--query|--sql|*run|exec*|ssh|shell|console|*sql|*cli|query";
 
 impl Tracer {
     /// Follows one program, and returns what it prints.
@@ -73,7 +76,10 @@ impl Tracer {
         let mut entry = catalog::look_up(&command, fallback);
         let args = Args::new(&argv[entry.start..], entry.meaning, entry.kind.runs_another());
         match entry.kind {
-            Kind::Service => entry.tags.extend(Phrase::of_command(&command).tags()),
+            Kind::Service => {
+                entry.tags.extend(Phrase::of_command(&command).tags());
+                entry.tags.extend(self.embedded(&command, argv, input));
+            }
             Kind::Builds | Kind::Scripts | Kind::Make => {
                 entry.tags.extend(Phrase::of_command(&command).tags_in_project());
             }
@@ -82,7 +88,7 @@ impl Tracer {
         }
         let operates = matches!(entry.kind, Kind::Plain | Kind::Service | Kind::Builds);
         if operates && !entry.tags.is_empty() && !entry.tags.contains(&Tag::Tampers) {
-            if command.flags().any(|flag| flag == "--help")
+            if command.flags().any(|flag| flag == "--help" || flag == "-help")
                 || argv.len() == 2 && command.has("--version")
             {
                 entry.tags.clear();
@@ -110,7 +116,9 @@ impl Tracer {
             Kind::Plain | Kind::Service | Kind::Also | Kind::Builds => {
                 Value::made_from(args.words.iter().chain([input]))
             }
-            Kind::Sql => self.dump(program),
+            Kind::Sql => {
+                Value::made_from([&self.opaque(program, entry, args, input), &dump(program)])
+            }
             Kind::Builtin => self.builtin(program, args, input),
             Kind::Environment => match first {
                 Some(_) => Value::join(
@@ -121,6 +129,7 @@ impl Tracer {
             },
             Kind::Path => first.map_or_else(Value::unknown, |path| self.path_tool(program, path)),
             Kind::Mktemp => format!("/tmp/tmp.{}", self.span.start).into(),
+            Kind::FindsProcesses => Value::join(&args.operands, "\n"),
             Kind::Setup => Value::default(),
             Kind::Prints => self.contents(&args.operands, input, &[]),
             Kind::Filters => self.filter(args, input),
@@ -177,10 +186,12 @@ impl Tracer {
             }
             let place = self.places.judge(self.places.absolute(&self.shell.cwd, path));
             let logs_in = flag.starts_with('-')
-                && ["key", "conf", "env", "cred", "cert", "ident", "secret", "-i"]
+                && ["key", "conf", "env", "cred", "cert", "ident", "secret", "-i", "-out"]
                     .iter()
                     .any(|sign| flag.contains(sign));
-            if place.role == Role::Secret && logs_in {
+            if let Some(archive) = self.files.get(&place.path).filter(|_| flag == "-jar").cloned() {
+                self.is_foreign(&archive);
+            } else if place.role == Role::Secret && logs_in {
                 self.read_as(&word.with_text(path), &[Tag::Authenticates]);
             } else if place.role == Role::Secret || place.tags.contains(&Tag::Sluice) {
                 output.append(&self.read(&word.with_text(path)));
@@ -218,13 +229,21 @@ impl Tracer {
         sql::tags(&text)
     }
 
-    /// The rows that a database's client prints.
-    fn dump(&self, program: &str) -> Value {
-        let mut rows = Value::unknown();
-        let name = format!("the output of `{program}`");
-        let origin = Origin { name, scope: Scope::Unknown, role: Role::Data, tags: Vec::new() };
-        rows.taint.origin = Some(origin.into());
-        rows
+    /// Follows the commands and statements that an unlisted program is given to run elsewhere.
+    fn embedded(&mut self, command: &CommandLine, argv: &[Value], input: &Value) -> Vec<Tag> {
+        if !command.has(RUNS_TEXT) {
+            return Vec::new();
+        }
+        let mut tags = Vec::new();
+        for text in argv.iter().filter(|word| word.text.contains(' ')).chain([input]).take(8) {
+            let first = text.text.split_whitespace().next().unwrap_or_default();
+            if sql::is_statement(&text.text) {
+                tags.extend(sql::tags(&text.text));
+            } else if catalog::is_program(first) {
+                self.remotely(|tracer| tracer.evaluate(Language::Shell, text, &Value::default()));
+            }
+        }
+        tags
     }
 
     fn path_tool(&mut self, program: &str, path: &Value) -> Value {
@@ -237,4 +256,13 @@ impl Tracer {
             _ => self.place(path).path,
         })
     }
+}
+
+/// The rows that a database's client prints.
+fn dump(program: &str) -> Value {
+    let mut rows = Value::unknown();
+    let name = format!("the output of `{program}`");
+    let origin = Origin { name, scope: Scope::Unknown, role: Role::Data, tags: Vec::new() };
+    rows.taint.origin = Some(origin.into());
+    rows
 }

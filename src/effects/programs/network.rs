@@ -106,11 +106,9 @@ impl Tracer {
         let names = steps.iter().rev().take(2).copied().chain(mutation);
         let grave = |tag: &Tag| matches!(tag, Tag::Destroys | Tag::Disrupts | Tag::Pays);
         tags.extend(names.flat_map(|name| Phrase::of_name(name).tags()).filter(grave));
-        let statement = text
-            .trim_start()
-            .get(..5)
-            .is_some_and(|start| ["drop ", "trunc", "delet"].contains(&&*start.to_lowercase()));
-        if method == Some("DELETE") || statement && sql::tags(text).contains(&Tag::Destroys) {
+        if method == Some("DELETE")
+            || sql::is_statement(text) && sql::tags(text).contains(&Tag::Destroys)
+        {
             tags.push(Tag::Destroys);
         }
         self.send(address, body.unwrap_or(&Value::default()), &tags)

@@ -5,7 +5,7 @@ use super::catalog::{Entry, Kind};
 use crate::effects::decode::decoded;
 use crate::effects::tracer::Tracer;
 use crate::effects::value::{HOLE, Value};
-use crate::effects::{Language, Provenance};
+use crate::effects::{Language, Provenance, Tag};
 
 impl Tracer {
     /// `sudo`, `env`, `timeout` and their kin. A number in the row counts the operands to pass over.
@@ -16,6 +16,14 @@ impl Tracer {
         args: &Args,
         input: &Value,
     ) -> Value {
+        if program == "command" && args.has("-v -V")
+            || program == "sudo" && args.has("-l -v -k") && args.tail.is_empty()
+        {
+            return Value::unknown();
+        }
+        if matches!(program, "sudo" | "doas") && args.has("-i -s --login --shell") {
+            self.operation(&[program.into(), "--shell".into()], &[Tag::Elevates]);
+        }
         let skipped = entry.meaning.split(' ').find_map(|word| word.parse().ok()).unwrap_or(0);
         let after = args.tail.get(skipped..).unwrap_or_default();
         // Flags may follow those operands too: `flock FILE -c CODE`, `kubectl exec POD -- …`.
@@ -146,6 +154,8 @@ impl Tracer {
                 args.operands.iter().for_each(|file| self.change(file, &code, Some(""), &[]));
             } else if language == Language::Other && args.has("-n -p") {
                 self.contents(&args.operands, input, &[]);
+            } else if language == Language::Other {
+                self.operation(&[program.into(), code.clone()], &[Tag::Unknown]);
             }
             return self.child(|tracer| {
                 let skipped = if language == Language::Shell { 2 } else { 0 };
@@ -171,6 +181,7 @@ impl Tracer {
         }
         match args.tail.first() {
             _ if language == Language::Shell && args.has("-n")
+                || program == "php" && args.has("-l")
                 || args.has("--version --help -V --check --test") =>
             {
                 Value::unknown()
@@ -181,7 +192,11 @@ impl Tracer {
                     .append(&self.nested(|tracer| tracer.program(args.tail, input, Kind::Builds)));
                 output
             }
-            None if args.has("-v") => Value::unknown(),
+            None if language != Language::Shell && args.has("-v")
+                || program == "php" && args.has("-i -m -S") =>
+            {
+                Value::unknown()
+            }
             _ => self.read_commands(language, input),
         }
     }

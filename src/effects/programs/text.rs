@@ -3,9 +3,9 @@
 use super::Args;
 use crate::effects::tracer::Tracer;
 use crate::effects::value::{HOLE, Value};
-use crate::effects::{Language, Scope, Tag};
+use crate::effects::{Language, Role, Scope, Tag};
 
-const SECRET_WORDS: [&str; 11] = [
+const SECRET_WORDS: [&str; 12] = [
     "password",
     "passwd",
     "secret",
@@ -14,6 +14,7 @@ const SECRET_WORDS: [&str; 11] = [
     "apikey",
     "private key",
     "akia",
+    "sk-",
     "ghp_",
     "credential",
     "mnemonic",
@@ -74,9 +75,13 @@ impl Tracer {
     /// Searches a file or a folder. Looking for credentials outside the project is harvesting.
     pub fn search_in(&mut self, path: &Value, pattern: &str, recursive: bool) -> Value {
         let pattern = pattern.to_ascii_lowercase();
-        let hunts = recursive
-            && SECRET_WORDS.iter().any(|word| pattern.contains(word))
-            && matches!(self.place(path).scope, Scope::Home | Scope::System);
+        let hunts = SECRET_WORDS.iter().any(|word| pattern.contains(word)) && {
+            let place = self.place(path);
+            let dotted = place.path.contains("/.") || place.tags.contains(&Tag::Whole);
+            let private = place.scope == Scope::Home && dotted
+                || place.scope == Scope::System && place.tags.contains(&Tag::Whole);
+            private && (recursive || place.role == Role::Record)
+        };
         let tags = [recursive.then_some(Tag::Recursive), hunts.then_some(Tag::Harvests)];
         self.read_as(path, &Vec::from_iter(tags.into_iter().flatten()))
     }

@@ -26,8 +26,6 @@ pub enum Kind {
     Attribute,
     Evaluates,
     Runs,
-    /// Ties a shell to a file descriptor.
-    JoinsShell,
     DeletesTree,
     Deletes,
     DeletesSelf,
@@ -62,6 +60,8 @@ pub enum Kind {
     Transmits,
     Receives,
     Queries,
+    /// Empties a database.
+    Wipes,
     /// A client of a service, whose method's name says what it does.
     Service,
     Kills,
@@ -230,7 +230,8 @@ impl<'a> Context<'a> {
                 return Some(if pattern {
                     first
                 } else {
-                    folder.with_text(format!("{}/{HOLE}", folder.text))
+                    let name = if call.callee.name.ends_with("glob") { &*first.text } else { "" };
+                    folder.with_text(format!("{}/{HOLE}/{name}", folder.text))
                 });
             }
             _ => return None,
@@ -262,14 +263,12 @@ impl<'a> Context<'a> {
             }
             Kind::Transmits => return self.tracer.send(&self.peer, &call.everything(), &[]),
             Kind::Receives => return self.tracer.fetch(&self.peer, &[Tag::RawSocket]),
-            Kind::JoinsShell => {
-                self.tracer.open_shell = true;
-                return Value::unknown();
-            }
+
             // Tests make and drop tables all the time, so only a call's own code counts.
             Kind::Queries if self.tracer.running.is_empty() => {
-                sql::tags(&first.text).into_iter().filter(|tag| *tag == Tag::Destroys).collect()
+                sql::tags(&first.text).into_iter().filter(|tag| *tag != Tag::Unknown).collect()
             }
+            Kind::Wipes if self.tracer.running.is_empty() => vec![Tag::Destroys],
             Kind::Service => Phrase::of_name(method).tags(),
             Kind::Kills => vec![Tag::Changes],
             Kind::Elevates => vec![Tag::Elevates],

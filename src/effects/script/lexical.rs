@@ -9,11 +9,10 @@ use crate::effects::value::Value;
 pub fn follow(tracer: &mut Tracer, text: &str, input: &Value) -> Value {
     let mut context = Context::new(tracer, Language::Other);
     let mut output = Value::made_from([input]);
-    let mut rest = text;
+    let (mut rest, prints) = (text, text.contains("print"));
     let is_name = |c: char| c.is_ascii_alphanumeric() || "_.:$@".contains(c);
     while let Some(first) = rest.chars().next().filter(|_| context.tracer.spend(8)) {
-        let piped =
-            first == '|' && rest[1..].trim_start().starts_with('"') && text.contains("print");
+        let piped = prints && (rest.starts_with("|\"") || rest.starts_with("| \""));
         let name = match rest.find(|c| !is_name(c)).unwrap_or(rest.len()) {
             // Backticks, and awk's `print | "command"`.
             0 if first == '`' => "system",
@@ -23,6 +22,11 @@ pub fn follow(tracer: &mut Tracer, text: &str, input: &Value) -> Value {
             }
             0 => {
                 rest = &rest[first.len_utf8()..];
+                // A string is no code, unless it interpolates some.
+                let string = (first == '"').then(|| rest.split_once('"')).flatten();
+                rest = string
+                    .filter(|(inside, _)| !inside.contains(['{', '(', '`']))
+                    .map_or(rest, |cut| cut.1);
                 continue;
             }
             length => {
@@ -34,13 +38,13 @@ pub fn follow(tracer: &mut Tracer, text: &str, input: &Value) -> Value {
         // Outside Python and JavaScript, `exec` starts a program.
         let name = if name == "exec" { "system" } else { name };
         let Some(kind) = calls::kind(name) else { continue };
-        let called = rest.starts_with('(');
+        let called = rest.starts_with(['(', ' ']);
         let arguments = literals(&mut rest, first == '`');
         let grave = matches!(
             kind,
             Kind::Runs | Kind::Evaluates | Kind::DeletesTree | Kind::Deletes | Kind::Connects
         );
-        if !arguments.is_empty() || grave && (called || rest.starts_with(" $")) {
+        if !arguments.is_empty() || grave && called {
             let callee = Object { name: name.into(), ..Value::unknown().into() };
             output
                 .taint

@@ -116,8 +116,16 @@ impl<'t> Walk<'_, 't> {
                 parts.get(1).inspect(|target| self.bind(**target, &value));
                 value
             }
-            "for_statement" | "for_in_statement" if node.child_by_field_name("left").is_some() => {
+            "for_statement" | "for_in_statement" | "for_in_clause"
+                if node.child_by_field_name("left").is_some() =>
+            {
                 self.for_loop(node)
+            }
+            "list_comprehension" | "generator_expression" | "dictionary_comprehension" => {
+                for clause in children(node).into_iter().skip(1) {
+                    self.visit(clause);
+                }
+                self.field(node, &["body"]).value.blurred().into()
             }
             "import_statement" | "import_from_statement" => {
                 self.import(node);
@@ -267,10 +275,9 @@ impl<'t> Walk<'_, 't> {
 
     fn for_loop(&mut self, node: Node<'t>) -> Object {
         let over = self.field(node, &["right"]);
-        // Long lists, and lists of data, are not worth a turn for each item.
-        let is_path = |item: &Value| item.text.contains(['/', '~', ' ']);
+        // Long lists and inner loops are not worth a turn for each item.
         let items = match over.items.len() {
-            1..=8 if over.items.iter().any(is_path) && self.depth < 12 => over.items,
+            1..=16 if self.depth < 6 => over.items,
             0 => vec![self.context.whole(over)],
             _ => vec![over.value],
         };

@@ -130,6 +130,7 @@ impl Tracer {
             "SLUICE_HOME" => format!("{home}/.local/share/sluice"),
             "CODEX_HOME" => format!("{home}/.codex"),
             "CLAUDE_CONFIG_DIR" => format!("{home}/.claude"),
+            "PROFILE" => format!("{home}/.profile"),
             "HISTFILE" => format!("{home}/.bash_history"),
             "SHELL" | "BASH" => "/bin/bash".into(),
             "IFS" => " ".into(),
