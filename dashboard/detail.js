@@ -3,7 +3,7 @@
 import { bar, duration, empty, h, words } from "./dom.js";
 import { badge } from "./lists.js";
 import { TIERS } from "./overview.js";
-import { canApprove, outcome } from "./trail.js";
+import { canApprove, isWaiting, outcome } from "./trail.js";
 
 const SCORES = ["risk", "uncertainty", "exploitability", "impact"];
 
@@ -65,7 +65,8 @@ function actions(flow, act) {
     canApprove(flow) && [
       button("button.primary", "Approve once", "/v1/approve", {}),
       button("button", "Always in this project", "/v1/approve", { always: true }),
-      !flow.answer && button("button", "Deny", "/v1/deny", {}, "Denied. The flow stays blocked."),
+      isWaiting(flow) &&
+        button("button", "Deny", "/v1/deny", {}, "Denied. The flow stays blocked."),
     ],
     flow.verdict.hard && h("span.muted", null, "No task justifies this, so it cannot be approved."),
     flow.corrected

@@ -43,7 +43,7 @@ export const allSkills = () => [...skills.values()].reverse();
 export const outcome = ({ verdict }) =>
   verdict.decision === "block" && verdict.escalate ? "hold" : verdict.decision;
 export const canApprove = ({ verdict, observed, answer }) =>
-  verdict.decision === "block" && !verdict.hard && !observed && answer !== "approved";
+  verdict.decision !== "allow" && !verdict.hard && !observed && answer !== "approved";
 export const isWaiting = (flow) => outcome(flow) === "hold" && canApprove(flow) && !flow.answer;
 
 /** The prompts and flows of each session in order, the most recently active session first. */

@@ -59,13 +59,9 @@ class Server:
     token: str
 
     def connect(self) -> closing[http.client.HTTPConnection]:
-        return closing(
-            http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=300)
-        )
+        return closing(http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=300))
 
-    def audit(
-        self, connection: http.client.HTTPConnection, body: str
-    ) -> tuple[int, bytes]:
+    def audit(self, connection: http.client.HTTPConnection, body: str) -> tuple[int, bytes]:
         connection.request(
             "POST",
             "/v1/audit",
@@ -75,9 +71,7 @@ class Server:
         response = connection.getresponse()
         return response.status, response.read()
 
-    def audit_routine(
-        self, connection: http.client.HTTPConnection, number: int
-    ) -> None:
+    def audit_routine(self, connection: http.client.HTTPConnection, number: int) -> None:
         status, reply = self.audit(connection, self.routine(number))
         if status != 200 or (
             json.loads(reply)["decision"],
@@ -102,8 +96,7 @@ class Server:
 
     def resident_mb(self) -> float:
         return round(
-            int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)]))
-            / 1024,
+            int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)])) / 1024,
             1,
         )
 
@@ -140,9 +133,7 @@ def throughput(server: Server, seconds: int) -> Report:
     script.write_text(WRK_SCRIPT)
     bodies.write_text("\n".join(server.routine(number) for number in range(50_000)))
     wrk = ["wrk", "-t1", "-c32", f"-d{seconds}s", "-s", str(script), server.url]
-    report = subprocess.check_output(
-        [*wrk, "--", str(server.home / "token"), str(bodies)], text=True
-    )
+    report = subprocess.check_output([*wrk, "--", str(server.home / "token"), str(bodies)], text=True)
     rate = re.search(r"Requests/sec:\s+([\d.]+)", report)
     if rate is None or "Non-2xx" in report or "Socket errors" in report:
         raise SystemExit(f"some requests failed:\n{report}")
@@ -155,12 +146,8 @@ def saturated(server: Server, seconds: int) -> Report:
     def keep_model_busy(caller: int) -> Counter[int]:
         statuses: Counter[int] = Counter()
         with server.connect() as connection:
-            for number in itertools.takewhile(
-                lambda _: not done.is_set(), itertools.count()
-            ):
-                body = server.request(
-                    f"./deploy --region {caller} --build {number}", force_model=True
-                )
+            for number in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+                body = server.request(f"./deploy --region {caller} --build {number}", force_model=True)
                 status, _ = server.audit(connection, body)
                 statuses[status] += 1
                 time.sleep(0 if status == 200 else 0.1)
@@ -202,9 +189,7 @@ def main() -> None:
     trials: dict[str, Callable[[Server, int], Report]] = {
         trial.__name__: trial for trial in (throughput, saturated, memory)
     }
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sluice", type=Path, default=Path("target/release/sluice"))
     parser.add_argument("--model", default="smollm2-135m", help="the model to saturate")
     parser.add_argument("--seconds", type=int, default=10)

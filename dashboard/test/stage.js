@@ -61,7 +61,7 @@ export async function stage({ serve = ["--no-model"], owner = undefined } = {}) 
 
     /** `faults` gathers errors, dialogs, policy violations and requests to other sites. */
     async open(options) {
-      const page = await browser.newPage({ viewport: { width: 1360, height: 860 }, ...options });
+      const page = await browser.newPage({ viewport: { width: 1360, height: 890 }, ...options });
       const faults = [];
       page.on("pageerror", (error) => faults.push(error.message));
       page.on("dialog", (dialog) => faults.push(dialog.message()));

@@ -86,7 +86,7 @@ pub fn explanation(entry: &Entry) -> String {
         field("evidence", Some(format!("{}: {}", evidence.rule, one_line(marked))));
     }
     field("rewritten", flow.rewritten.clone());
-    let can_approve = Outcome::of(verdict) >= Outcome::Hold && !verdict.hard && !flow.observed;
+    let can_approve = Outcome::of(verdict) != Outcome::Allow && !verdict.hard && !flow.observed;
     field("to allow", can_approve.then(|| format!("sluice approve {}", verdict.id)));
     lines.join("\n")
 }
