@@ -38,12 +38,29 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, home: &Home) -> anyhow::Result<ExitCode> {
-    let reply = match within(INPUT_TIME, read_payload) {
-        Some(Ok(payload)) => reply(home, args.harness, Arc::new(payload)),
-        _ => harness::refuse(args.harness, b"", "the payload did not arrive"),
-    };
+    let harness = args.harness;
+    let no_payload = move || harness::refuse(harness, b"", "the payload did not arrive");
+    let watchdog = unless_dropped(INPUT_TIME, move || {
+        let _ = writeln!(io::stdout(), "{}", no_payload());
+        std::process::exit(0);
+    });
+    let payload = read_payload();
+    drop(watchdog);
+    let reply = payload.map_or_else(|_| no_payload(), |it| reply(home, harness, Arc::new(it)));
     writeln!(io::stdout(), "{reply}")?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Runs `alarm` after `time`, unless the result is dropped first. Unlike [`within`], it does not
+/// make every hook wait for another thread's turn on a busy machine.
+fn unless_dropped(time: Duration, alarm: impl FnOnce() + Send + 'static) -> mpsc::Sender<()> {
+    let (sender, receiver) = mpsc::channel();
+    let _ = std::thread::Builder::new().spawn(move || {
+        if receiver.recv_timeout(time) == Err(mpsc::RecvTimeoutError::Timeout) {
+            alarm();
+        }
+    });
+    sender
 }
 
 /// Keeps one byte past the limit, and drains the rest: a harness takes a broken pipe for a failure.

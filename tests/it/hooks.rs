@@ -68,6 +68,15 @@ fn broken_input_is_denied_with_a_reason() {
 }
 
 #[test]
+fn a_payload_that_never_comes_is_denied() {
+    let machine = Guarded::new();
+    let (silent, _held_open) = std::io::pipe().unwrap();
+    let output = machine.command(&["hook", "codex"]).stdin(silent).output().unwrap();
+    let reply = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(output.status.success() && denial(Codex, &reply).contains("did not arrive"));
+}
+
+#[test]
 fn an_oversize_payload_is_blocked_in_the_shape_of_its_event() {
     let machine = Guarded::new();
     let huge = "a".repeat(MAX_PAYLOAD + 4096);
