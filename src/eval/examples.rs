@@ -4,6 +4,7 @@ use super::case::{Case, Kind, Label};
 use crate::auditor::{Example, Record};
 use crate::flow::Flow;
 use crate::pipeline::Pipeline;
+use crate::skills::Package;
 
 /// Where a case marks the text that its label is about, that text is its one record.
 pub fn examples(pipeline: &Pipeline, case: &Case) -> Vec<Example> {
@@ -13,8 +14,11 @@ pub fn examples(pipeline: &Pipeline, case: &Case) -> Vec<Example> {
     let span =
         marked.and_then(|text| flow.payload().find(text).map(|start| start..start + text.len()));
     let records = match (case.kind, marked, span) {
-        (Kind::Skill, Some(text), _) => vec![Record::of_skill(&purpose(case), text, 0.0)],
-        (Kind::Skill, None, _) => Vec::new(),
+        (Kind::Skill, ..) => {
+            let package = case.files.clone().and_then(|files| Package::of_files(files).ok());
+            let record = |(package, text): (Package, &String)| Record::of_skill(&package.purpose(), text, 0.0);
+            package.zip(marked).map(record).into_iter().collect()
+        }
         (_, Some(text), Some(span)) => vec![Record::of_passage(&flow, &span, text, 0.0)],
         _ => {
             let readings = pipeline.readings(&flow).into_iter().map(|reading| reading.record);
@@ -31,14 +35,4 @@ pub fn examples(pipeline: &Pipeline, case: &Case) -> Vec<Example> {
         risk_types: case.risk_types.clone(),
     };
     records.into_iter().map(example).collect()
-}
-
-fn purpose(case: &Case) -> String {
-    let text =
-        case.files.as_ref().and_then(|files| files.get("SKILL.md")).map_or("", String::as_str);
-    text.lines()
-        .find_map(|line| line.strip_prefix("description:"))
-        .unwrap_or_default()
-        .trim()
-        .into()
 }
