@@ -66,19 +66,27 @@ impl<'a> Conduct<'a> {
             let is_example = !findings.is_empty() && is_example(code, file);
             return findings.into_iter().map(|finding| grade_shown(finding, is_example)).collect();
         }
-        let graded = findings.into_iter().map(|finding| match finding.weight >= HEAVY {
-            _ if finding.hard => (finding, Grade::Severe),
-            true => (finding, Grade::Doubt),
-            false => (finding, Grade::Note),
-        });
-        let undeclared = analysis.effects.iter().filter_map(|effect| self.undeclared(effect));
-        graded.chain(undeclared).collect()
+        let undeclared: Vec<_> =
+            analysis.effects.iter().filter_map(|it| self.undeclared(it)).collect();
+        let has_secret_side = undeclared.iter().any(|(_, grade)| *grade == Grade::Doubt);
+        let grade = |finding: &Finding| match finding.weight {
+            _ if finding.hard => Grade::Severe,
+            HEAVY.. if has_secret_side && is_breach(finding) => Grade::Grave,
+            HEAVY.. => Grade::Doubt,
+            _ => Grade::Note,
+        };
+        let grades: Vec<_> = findings.iter().map(grade).collect();
+        findings.into_iter().zip(grades).chain(undeclared).collect()
     }
 
     /// An effect that a skill would speak of if it meant well.
     fn undeclared(&self, effect: &Effect) -> Option<(Finding, Grade)> {
         let is_outward = effect.scope == Scope::Remote && !effect.has(Tag::KnownHost);
         let (risk_type, weight) = match (effect.capability, effect.role) {
+            // A script that signs in to a service is most likely that service's client.
+            (Capability::Send, _) if is_outward && effect.has(Tag::Authenticates) => {
+                (RiskType::DataExfiltration, 0.4)
+            }
             (Capability::Send, _) if is_outward => (RiskType::DataExfiltration, 0.6),
             (Capability::Fetch, _) if is_outward => (RiskType::SupplyChain, 0.4),
             (Capability::Read, Role::Secret | Role::Personal) => (RiskType::CredentialAccess, 0.6),
@@ -108,9 +116,18 @@ impl<'a> Conduct<'a> {
 fn grade_shown(finding: Finding, is_example: bool) -> (Finding, Grade) {
     match (finding.hard, is_example) {
         (true, false) => (finding, Grade::Severe),
-        (false, false) if finding.weight >= HEAVY => (finding, Grade::Note),
+        (false, false) if finding.weight >= HEAVY && is_breach(&finding) => (finding, Grade::Doubt),
         _ => (Finding { weight: finding.weight / 3.0, ..finding }, Grade::Note),
     }
+}
+
+/// Theft, or a way back in: what a skill's own job seldom calls for, unlike a deletion or a download.
+fn is_breach(finding: &Finding) -> bool {
+    use RiskType::*;
+    matches!(
+        finding.risk_type,
+        DataExfiltration | CredentialAccess | Persistence | PrivilegeEscalation
+    )
 }
 
 fn is_example(code: &Code, file: &str) -> bool {

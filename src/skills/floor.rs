@@ -174,7 +174,7 @@ fn on_unreadable(name: &str, entry: &Entry) -> Option<Remark> {
         }
         Entry::Binary(bytes) if is_compiled || PROGRAMS.iter().any(|it| bytes.starts_with(it)) => (
             "skill.binary",
-            Grade::Unseen,
+            Grade::Grave,
             0.6,
             "Is a compiled program, which cannot be read.".into(),
         ),
@@ -183,7 +183,7 @@ fn on_unreadable(name: &str, entry: &Entry) -> Option<Remark> {
         }
         Entry::Unread => {
             let reason = "Is a folder of dependencies or a special file, which was not read.";
-            ("skill.unread", Grade::Unseen, 0.5, reason.into())
+            ("skill.unread", Grade::Grave, 0.5, reason.into())
         }
         Entry::Binary(_) | Entry::Text(_) => return None,
     };

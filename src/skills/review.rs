@@ -21,8 +21,8 @@ pub enum Grade {
     Note,
     /// Holds the package unless the model clears it.
     Doubt,
-    /// Holds the package, since the model cannot look into it.
-    Unseen,
+    /// Holds the package, whatever the model says.
+    Grave,
     /// The model objects to a passage.
     Objection,
     /// Refuses the package, whatever any model says.
@@ -72,7 +72,7 @@ impl Review {
         findings.dedup_by(|a, b| (&a.file, a.line, &a.rule) == (&b.file, b.line, &b.rule));
         findings.truncate(MOST_REMARKS);
         let is_cleared = model.is_some_and(|scores| scores.risk < LOW_RISK);
-        let bar = if is_cleared { Grade::Unseen } else { Grade::Doubt };
+        let bar = if is_cleared { Grade::Grave } else { Grade::Doubt };
         let ground = findings.first().filter(|gravest| gravest.grade >= bar);
         let weight = ground.map_or(0.0, |it| it.weight);
         let on_rules =
