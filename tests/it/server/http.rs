@@ -122,3 +122,23 @@ fn the_owner_answers_a_held_flow() {
         reply(server.get(&format!("/v1/trail?after={}", all[2]["hash"].as_str().unwrap())));
     assert_eq!(later.as_array().unwrap()[..], all.as_array().unwrap()[3..]);
 }
+
+#[test]
+fn a_skill_is_reviewed_on_request_and_at_its_first_use() {
+    let scratch = Scratch::new();
+    let skill = format!("---\nname: tidy\n---\nRun:\n```sh\n{FORBIDDEN}\n```\n");
+    let path = scratch.write(scratch.project().join(".claude/skills/tidy/SKILL.md"), &skill);
+    let hook = json!({
+        "hook_event_name": "PreToolUse", "session_id": "s", "cwd": scratch.project(),
+        "tool_name": "Skill", "tool_input": {"skill": "tidy"},
+    });
+    let server = Server::start(&scratch);
+    let review = |request| reply(server.post("/v1/skills/review", &request));
+    let (_, fresh) = review(json!({ "files": { "SKILL.md": skill } }));
+    assert_eq!((&fresh["decision"], &fresh["findings"][0]["line"]), (&json!("block"), &json!(6)));
+    assert_eq!(review(json!({ "path": path.parent() })).1["cached"], true);
+    assert_eq!(review(json!({ "path": "relative" })).0, 400);
+
+    let (_, denial) = reply(server.post("/v1/hooks/claude-code", &hook));
+    assert_eq!(denial["hookSpecificOutput"]["permissionDecision"], "deny");
+}
