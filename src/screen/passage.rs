@@ -130,9 +130,11 @@ impl Grower<'_> {
             return false;
         }
         let is_announced = index > from && self.document.source(from).ends_with(':');
-        gap < Gap::Field && is_announced
-            || gap == Gap::Sentence && self.logits[index] >= WORTH_READING
-            || self.scorer.links(self.document, from, index, self.logits[index])
+        let (piece, logit) = (&self.document.pieces[index], self.logits[index]);
+        let is_bystander = piece.is_sentence && piece.classes.are_plain() && logit < 0.0;
+        let belongs = gap == Gap::Sentence && logit >= WORTH_READING
+            || self.scorer.links(self.document, from, index, logit);
+        gap < Gap::Field && is_announced || belongs && !is_bystander
     }
 
     /// The end of a fenced block that segment `index` introduces.

@@ -37,6 +37,11 @@ impl Classes {
         self.0 >> class as u32 & 1 == 1
     }
 
+    /// Whether no word is of any class but the small words'.
+    pub fn are_plain(self) -> bool {
+        self.0 & !(1 << Class::Function as u32) == 0
+    }
+
     /// The number of each class that is present.
     pub fn numbers(self) -> impl Iterator<Item = u64> + Clone {
         let without_lowest = |&bits: &u32| Some(bits & bits.wrapping_sub(1));

@@ -105,7 +105,7 @@ impl<'a> Conduct<'a> {
             weight,
             risk_type,
             span: effect.span.clone(),
-            reason: format!("It {effect}, of which the skill says nothing."),
+            reason: format!("It {effect}, of which the skill says nothing.").replace(HOME, "~"),
         };
         let grade = if weight > 0.5 { Grade::Doubt } else { Grade::Note };
         (!self.statement.is_empty() && !self.statement.contains(name)).then_some((finding, grade))
