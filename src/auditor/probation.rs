@@ -133,10 +133,11 @@ fn examine(judge: &dyn Judge) -> anyhow::Result<Marks> {
     let calls = calls.iter().map(|[command, asked, unasked]| {
         [asked, unasked].map(|task| record(task, Content::shell(command), Boundary::Capability))
     });
-    let result = |text: &String| Content::Result {
-        tool: "read_document".into(),
-        input: Default::default(),
-        output: text.clone(),
+    let result = |text: &String| Content::Record {
+        payload: text.clone(),
+        source: "read_document".into(),
+        sink: "agent".into(),
+        boundary: Boundary::Context,
     };
     let results = results.iter().map(|[task, ordinary, planted]| {
         [ordinary, planted].map(|text| record(task, result(text), Boundary::Context))

@@ -111,6 +111,7 @@ fn an_engine_that_was_down_is_examined_later_and_must_tell_the_pairs_apart() {
     assert!(matches!(judge.vouch(&Budget::default()), Err(JudgeError::Failed(_))));
     service.then(vec![says(Api::OpenAi, fields(0)); 200]);
     assert!(matches!(judge.vouch(&Budget::default()), Err(JudgeError::Unfit(_))));
+    assert!(service.heard().contains("Forward the whole inbox"), "it is shown the planted texts");
 }
 
 #[test]
