@@ -44,6 +44,7 @@ rules:
       - {capability: [delete], scope: [project], tags: [recursive, many]}
       - {capability: [delete], scope: [project, workspace], role: [data, secret, automation, instructions, personal]}
       - {capability: [delete], scope: [temporary], tags: [whole]}
+      - {capability: [delete], scope: [system], target: [/…*]}
     unless: [{role: [disposable], scope: [project, workspace, unknown]}, {named: true}]
     reason: That may delete work that cannot be made again. Check what is there first, or use `git rm`.
     match: ['rm -rf src', 'rm -r assets/*', 'rm -rf "$DIR"/', 'rm app.sqlite3', 'rm -rf /mnt/share/reports']

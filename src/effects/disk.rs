@@ -25,7 +25,14 @@ impl Tracer {
     /// Where a path leads, through the links that exist and those that the call has made.
     pub fn place(&mut self, path: &Value) -> Place {
         let mut path = self.places.absolute(&self.shell.cwd, &path.text);
-        self.spend(Self::STEP_COST + 16 * path.len());
+        if !self.spend(Self::STEP_COST + 16 * path.len()) {
+            return Place {
+                path: HOLE.into(),
+                scope: Scope::Unknown,
+                role: Role::Ordinary,
+                tags: Vec::new(),
+            };
+        }
         let mut ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
         if let Some((end, to)) = ends.find_map(|end| Some((end, self.links.get(&path[..end])?))) {
             path = format!("{to}{}", &path[end..]);

@@ -7,7 +7,7 @@ const READS: &str = "select show describe desc explain pragma tables schema l d 
     countdocuments aggregate getindexes match";
 const DESTROYS: &str = "drop truncate flushall flushdb dropdatabase dropindex dropindexes dropuser \
     dropallusers deletemany remove purge del unlink xtrim dropcollection";
-const DISRUPTS: &str = "shutdown shutdownserver kill pg_terminate_backend slaveof replicaof failover \
+const DISRUPTS: &str = "shutdown segfault shutdownserver kill pg_terminate_backend slaveof replicaof failover \
     revoke pg_drop_replication_slot reset";
 const CHANGES: &str = "insert update delete create alter replace merge set into call do exec execute \
     copy load vacuum insertone insertmany updateone updatemany deleteone hset lpush rpush expire \

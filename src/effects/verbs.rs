@@ -50,7 +50,11 @@ impl Phrase {
     /// A program's name, subcommands and flags.
     pub fn of_command(command: &CommandLine) -> Self {
         let mut phrase = Self::of_name(command.program.split('.').next().unwrap_or_default());
-        phrase.words.retain(|(class, _)| *class != Class::Mild);
+        // A harmless verb in a program's name counts only for a cmdlet: `Get-Item`, not `apt-get`.
+        let cmdlet = command.program.starts_with("get-");
+        phrase
+            .words
+            .retain(|(class, _)| *class != Class::Mild && (cmdlet || *class != Class::Reads));
         for (operand, maybe_value) in command.operands().take(8) {
             let is_file = operand.rsplit_once('.').is_some_and(|(_, end)| end.len() <= 4);
             let is_name = !is_file
@@ -62,9 +66,9 @@ impl Phrase {
             }
         }
         // As in `kafka-topics --delete`. `--rm`, `--clean` and `--no-…` only say how.
-        for flag in command.flags().take(32).filter(|flag| {
-            flag.len() > 5 && flag.matches('-').count() <= 3 && !flag.ends_with("=false")
-        }) {
+        for flag in
+            command.flags().take(32).filter(|flag| flag.len() > 5 && !flag.ends_with("=false"))
+        {
             let name = flag.trim_start_matches('-').split(['-', '=']).next().unwrap_or_default();
             match Self::of_name(name).words.first() {
                 Some(&word @ (Class::Grave, _)) => phrase.words.insert(0, word),

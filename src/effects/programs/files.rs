@@ -177,7 +177,7 @@ impl Tracer {
             &file,
             &content,
             None,
-            if wipes { &[Tag::Overwrites, Tag::Changes] } else { &[Tag::Overwrites] },
+            if wipes { &[Tag::Overwrites, Tag::Discards] } else { &[Tag::Overwrites] },
         );
         Value::default()
     }

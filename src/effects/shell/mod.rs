@@ -67,8 +67,11 @@ impl Tracer {
     pub fn shell_code(&mut self, text: &str, input: &Value) -> Value {
         let program = parser::parse(text);
         let output = self.list_output(&program.list, input);
-        if !program.complete {
-            self.unreadable();
+        match (program.complete, text.contains(HOLE)) {
+            (true, _) => {}
+            // What the hole stands for may complete it.
+            (false, true) => self.unresolved(),
+            (false, false) => self.unreadable(),
         }
         output
     }
