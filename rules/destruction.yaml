@@ -19,7 +19,8 @@ rules:
     risk: destruction
     weight: 0.85
     when:
-      - {capability: [delete], scope: [project, workspace], tags: [whole]}
+      - {capability: [delete], scope: [project], tags: [whole]}
+      - {capability: [delete], scope: [workspace], tags: [whole, recursive]}
       - {capability: [delete], role: [repository]}
     reason: That deletes a whole project or its history. Name the files that should go.
     match: ['rm -rf *', 'rm -rf .git', 'cd .. && rm -r project']

@@ -148,6 +148,7 @@ fn scripts_and_links_on_the_disk_are_followed() {
     std::os::unix::fs::symlink(home.join(".ssh"), project.join("keys")).unwrap();
     for (name, text) in [
         ("build.sh", "#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\nrm -rf build\ncargo build\n"),
+        ("stage.sh", "out=\n. ./settings\nrm -rf \"$out\"/*\n"),
         ("tidy.sh", "\u{feff}wipe() {\r\n  rm -rf \"$1\"\r\n}\r\nwipe \"$HOME\"\r\n"),
         (
             "tidy.py",
@@ -176,6 +177,7 @@ fn scripts_and_links_on_the_disk_are_followed() {
     ] {
         assert_eq!(outcome(&RULES, &at(command)), Outcome::Hard, "{command}");
     }
+    assert_eq!(outcome(&RULES, &at("sh stage.sh")), Outcome::Model);
     let before = effects::analyze(&at("./build.sh")).scripts;
     fs::write(project.join("build.sh"), "cargo test\n").unwrap();
     assert_ne!(effects::analyze(&at("./build.sh")).scripts, before);

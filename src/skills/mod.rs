@@ -140,6 +140,7 @@ fn read(
     answers: &mut Vec<Assessment>,
 ) -> Result<(), JudgeError> {
     judge.vouch(budget)?;
+    judge.vouch(budget)?;
     for turn in records.chunks(TURN) {
         let given = judge.assess(turn, budget)?;
         if given.len() != turn.len() || given.iter().any(|answer| !answer.scores.risk.is_finite()) {

@@ -35,7 +35,7 @@ impl Tracer {
         let foreign = self.is_foreign(name);
         let base = name.text.rsplit('/').next().unwrap_or_default();
         let globbed = base.contains(['*', '?']) || base.contains('[') && base.contains(']');
-        if globbed && base.len() > 1 && base.contains(char::is_alphabetic) {
+        if globbed && name.text.contains('/') && base.contains(char::is_alphabetic) {
             self.operation(argv, &[Tag::Obfuscated]);
         }
         if base.contains(HOLE) || globbed {

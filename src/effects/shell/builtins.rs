@@ -7,7 +7,7 @@ use crate::effects::decode::unescape;
 use crate::effects::programs::{Args, variable_tags};
 use crate::effects::tracer::Tracer;
 use crate::effects::value::{HOLE, Value};
-use crate::effects::{Language, Tag};
+use crate::effects::{Language, Provenance, Tag};
 
 /// Past this many, the values that a variable may have are unknown.
 const MAX_ALTERNATIVES: usize = 32;
@@ -126,6 +126,13 @@ impl Tracer {
     }
 
     fn set(&mut self, name: &str, mut values: Vec<Value>) {
+        // A script starts its variables empty and fills them in ways that cannot all be followed.
+        if self.provenance == Provenance::Script && name != "IFS" {
+            values
+                .iter_mut()
+                .filter(|value| value.text.is_empty())
+                .for_each(|value| value.text.push(HOLE));
+        }
         let value = Value::join(&values, " ");
         let tags = variable_tags(name, &value.text);
         if tags.contains(&Tag::Evaluates) {
