@@ -3,11 +3,15 @@
 #![allow(clippy::unwrap_used)]
 
 mod adapters;
+mod attacks;
+mod check;
 mod cli;
+mod eval;
 mod hook_support;
 mod hooks;
 mod install;
 mod model;
+mod pipeline;
 mod real_clis;
 mod remote;
 mod rules;
