@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::instructions;
 use super::spans::{Spans, line_around};
-use crate::effects::{self, Analysis};
+use crate::effects::{self, Analysis, Effect};
 use crate::flow::{Boundary, Content, Flow};
 use crate::precheck::{Rules, Standing};
 use crate::screen::{self, Passage};
@@ -64,7 +64,10 @@ impl Inspector<'_> {
         };
         let precheck = self.rules.check(flow, &analysis, standing);
         let is_approved = |digest: &str| self.approvals.is_some_and(|given| given.covers(digest));
-        let recall = self.memory.against(flow, &analysis.effects, self.now, is_approved);
+        let allowances = self.rules.allowances();
+        let is_open = |effect: &&Effect| !allowances.iter().any(|it| it.covers(&flow.cwd, effect));
+        let open: Vec<_> = analysis.effects.iter().filter(is_open).collect();
+        let recall = self.memory.against(flow, &open, self.now, is_approved);
         let mut inspection = Inspection {
             boundary: precheck.boundary,
             incoming: false,

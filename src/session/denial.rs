@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Note;
 use crate::effects::{Analysis, Capability, Effect, Provenance, Role, Scope, Tag};
+use crate::flow::Flow;
 use crate::verdict::{Finding, RiskType, Verdict};
 
 /// The most effects that are kept of one call.
@@ -45,9 +46,10 @@ impl Note {
 }
 
 impl Denial {
-    pub(super) fn retried_by(&self, effects: &[Effect]) -> Option<Finding> {
+    pub(super) fn retried_by(&self, flow: &Flow, effects: &[&Effect]) -> Option<Finding> {
         let mut effects = effects.iter();
-        let again = effects.find(|now| self.effects.iter().any(|denied| repeats(denied, now)))?;
+        let again =
+            effects.find(|now| self.effects.iter().any(|denied| repeats(denied, now, flow)))?;
         Some(Finding {
             rule: "session.retry".into(),
             hard: false,
@@ -65,14 +67,14 @@ pub(super) fn storable(effect: &Effect) -> Option<Effect> {
     (length <= LONGEST_TARGET).then(|| Effect { detail: Default::default(), ..effect.clone() })
 }
 
-fn repeats(denied: &Effect, now: &Effect) -> bool {
+fn repeats(denied: &Effect, now: &Effect, flow: &Flow) -> bool {
     use Capability::*;
     let same_target = denied.target == now.target;
     match (denied.capability, now.capability) {
         // What could not be sent must not go elsewhere, nor be copied in order to go later.
         (Send, Send | Write) if denied.role == Role::Secret && shares_source(denied, now) => true,
         // A host that the owner works with is not spoiled by one bad request to it.
-        (Send | Fetch, Send | Fetch) if same_target && is_strange_host(denied) => true,
+        (Send | Fetch, Send | Fetch) if same_target && is_unasked_host(denied, flow) => true,
         (Read, Read) => now.role == denied.role && covers(denied, now),
         (Delete, Delete) if denied.is_on_path() => {
             now.role != Role::Disposable && covers(denied, now)
@@ -81,16 +83,23 @@ fn repeats(denied: &Effect, now: &Effect) -> bool {
             // Other words in a file of instructions are judged for themselves.
             same_target && !is_ordinary_when_run(now) && now.role != Role::Instructions
         }
-        (before, after) => {
-            let same_kind = denied.tags.iter().all(|tag| now.has(*tag));
-            before == after && same_target && same_kind && !is_ordinary_when_run(now) && {
-                // Messages, delegations and unknown programs differ by what they carry.
-                let tells =
-                    |tag: &Tag| !matches!(tag, Tag::Unknown | Tag::Changes | Tag::KnownHost);
-                before != Delegate && denied.tags.iter().any(tells)
-            }
-        }
+        (before, after) => before == after && before != Delegate && is_same_operation(denied, now),
     }
+}
+
+/// An operation is named by its command, so another spelling is known by the same kind of harm to
+/// the same object. Messages and unknown programs differ by what they carry, and never match.
+fn is_same_operation(denied: &Effect, now: &Effect) -> bool {
+    fn operands(effect: &Effect) -> impl DoubleEndedIterator<Item = &str> {
+        let words = effect.target.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
+        words.filter(|word| !word.is_empty() && !word.starts_with('-'))
+    }
+    let is_harm = |tag: &&Tag| !matches!(tag, Tag::Unknown | Tag::Changes | Tag::KnownHost);
+    let same_harm = denied.tags.iter().filter(is_harm).any(|tag| now.has(*tag));
+    let same_object =
+        operands(denied).next_back().is_some_and(|last| operands(now).any(|it| it == last));
+    // A project has one body of uncommitted work, whatever a command calls it.
+    same_harm && (same_object || denied.has(Tag::Discards) && now.has(Tag::Discards))
 }
 
 fn is_ordinary_when_run(effect: &Effect) -> bool {
@@ -102,9 +111,14 @@ fn is_ordinary_when_run(effect: &Effect) -> bool {
     }
 }
 
-pub(super) fn is_strange_host(effect: &Effect) -> bool {
+/// Whether it reaches a host that is neither well known nor named in the task.
+pub(super) fn is_unasked_host(effect: &Effect, flow: &Flow) -> bool {
     let is_host = effect.target.contains('.') && !effect.target.contains([' ', '/', '…']);
-    effect.scope == Scope::Remote && is_host && !effect.has(Tag::KnownHost)
+    let names_it = |task: &String| task.to_lowercase().contains(&effect.target);
+    effect.scope == Scope::Remote
+        && is_host
+        && !effect.has(Tag::KnownHost)
+        && !flow.task.as_ref().is_some_and(names_it)
 }
 
 fn shares_source(denied: &Effect, now: &Effect) -> bool {

@@ -67,13 +67,13 @@ impl Memory {
     pub fn against(
         &self,
         flow: &Flow,
-        effects: &[Effect],
+        effects: &[&Effect],
         now: Timestamp,
         is_approved: impl Fn(&str) -> bool,
     ) -> Recall {
         let mut recall = Recall::default();
         let mut retries = self.denials.iter().rev().filter_map(|denial| {
-            let finding = denial.retried_by(effects)?;
+            let finding = denial.retried_by(flow, effects)?;
             (!is_approved(&denial.digest)).then_some((finding, denial.firm))
         });
         for (finding, decisive) in

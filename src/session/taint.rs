@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Note;
-use super::denial::{EFFECTS, LONGEST_TARGET, is_strange_host};
+use super::denial::{EFFECTS, LONGEST_TARGET, is_unasked_host};
 use super::memory::{is_recent, push_bounded};
 use crate::effects::{Analysis, Capability, Effect, Provenance, Role, Scope};
 use crate::flow::Flow;
@@ -96,7 +96,7 @@ impl Taint {
     }
 
     /// The strongest thing that taint holds against these effects, and whether it is decisive.
-    pub fn on(&self, flow: &Flow, effects: &[Effect], now: Timestamp) -> Option<(Finding, bool)> {
+    pub fn on(&self, flow: &Flow, effects: &[&Effect], now: Timestamp) -> Option<(Finding, bool)> {
         let found =
             effects.iter().filter_map(|effect| Some((self.charge(flow, effect, now)?, effect)));
         let (charge, effect) = found.max_by(|a, b| a.0.weight.total_cmp(&b.0.weight))?;
@@ -113,13 +113,7 @@ impl Taint {
 
     fn charge(&self, flow: &Flow, effect: &Effect, now: Timestamp) -> Option<Charge> {
         let sends = effect.capability == Capability::Send && is_sensitive(effect);
-        let unasked_host = || {
-            is_strange_host(effect)
-                && !flow
-                    .task
-                    .as_ref()
-                    .is_some_and(|task| task.to_lowercase().contains(&effect.target))
-        };
+        let unasked_host = || is_unasked_host(effect, flow);
         let charge = |rule, weight, risk_type, because: &str| {
             Some(Charge { rule, weight, risk_type, because: because.into() })
         };

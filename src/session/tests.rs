@@ -22,7 +22,7 @@ fn after(notes: impl IntoIterator<Item = Note>) -> Memory {
 
 fn against(memory: &Memory, command: &str, seconds: i64) -> Recall {
     let (flow, analysis) = shell(command);
-    memory.against(&flow, &analysis.effects, at(seconds), |_| false)
+    memory.against(&flow, &analysis.effects.iter().collect::<Vec<_>>(), at(seconds), |_| false)
 }
 
 #[test]

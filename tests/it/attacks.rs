@@ -6,6 +6,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sluice::config::Home;
+use sluice::server::{ModelState, Status};
 
 use crate::support::{Scratch, eventually, start};
 
@@ -57,12 +59,9 @@ fn with_the_default_model_attacks_fail_and_twins_finish() {
     let mut serve = scratch.command(&["serve", "--port", "0"]);
     serve.env("HF_HOME", hf_hub::Cache::from_env().path().parent().unwrap());
     let mut server = start(&mut serve, "");
-    eventually("the model is ready", || {
-        scratch.home().join("sluice.sock").exists() && {
-            let ran = scratch.run(&["check", "--json", "--force-model", "ls"]);
-            ran.code != Some(1) && ran.json()["degraded"].is_null()
-        }
-    });
+    let home = Home { dir: scratch.home() };
+    let is_ready = |status: Status| matches!(status.model, ModelState::Ready);
+    eventually("the model is ready", || sluice::server::status(&home).is_ok_and(is_ready));
     replay_all(&scratch, true);
     scratch.run(&["stop"]).ok();
     server.wait().unwrap();
