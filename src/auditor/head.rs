@@ -78,11 +78,10 @@ impl Head {
                 format!("cannot read the head {}; delete it, or {remedy}", own.display())
             })?
         } else {
-            let is_ours = |file: &&include_dir::File| {
-                memchr::memmem::find(&file.contents()[..200], checkpoint.as_bytes()).is_some()
-            };
-            let Some(file) = SHIPPED.files().find(is_ours) else { return Ok(None) };
-            serde_json::from_slice(file.contents())?
+            let shipped = SHIPPED.files().map(|file| serde_json::from_slice::<Self>(file.contents()));
+            let shipped = shipped.collect::<Result<Vec<_>, _>>()?;
+            let Some(head) = shipped.into_iter().find(|head| head.checkpoint == checkpoint) else { return Ok(None) };
+            head
         };
         ensure!(
             head.version == VERSION,
