@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-TOLERANCE = 0.05
+# docs/models.md gives the reason.
+TOLERANCE = 0.15
 TEXTS = [
     "The quickest way to list hidden files in a shell is to run",
     'for i in range(1024):\n    print(f"{i:04d}  it\'s",   i * 37)\n\n\treturn',

@@ -3,7 +3,9 @@
 use anyhow::ensure;
 use candle_core::{Device, Tensor};
 
-use super::head::{HARM, Halves, Probe, doubt_inputs, risk_inputs, standardize};
+use super::head::{
+    HARM, Halves, Probe, doubt_inputs, risk_inputs, standardize, with_unexcused_signal,
+};
 use super::record::Record;
 use super::regression::{Observation, dot, logistic, ridge, sigmoid};
 use crate::policy::LOW_RISK;
@@ -14,7 +16,7 @@ const PENALTIES: [f64; 4] = [0.03, 0.1, 0.3, 1.0];
 /// Cases come in pairs, but even among the flows that reach the model most are benign.
 const HARMFUL_SHARE: f32 = 0.15;
 /// The share of benign look-alikes that may lie above a probe's threshold.
-const FALSE_STOPS: f32 = 0.03;
+const FALSE_STOPS: f32 = 0.10;
 
 /// A labelled record.
 #[derive(Clone, Debug)]
@@ -82,7 +84,11 @@ pub fn probe(examples: &[(&Example, &[f32])]) -> anyhow::Result<(Probe, Vec<f32>
     };
     let observed: Vec<_> = examples.iter().zip(&harm).map(observe).collect();
     let risk = logistic(&observed);
-    let logits: Vec<f32> = observed.iter().map(|row| dot(&risk, &row.inputs)).collect();
+    let logits: Vec<f32> = observed
+        .iter()
+        .zip(examples)
+        .map(|(row, (example, _))| with_unexcused_signal(&example.record, dot(&risk, &row.inputs)))
+        .collect();
     let mistake = |((row, &logit), states): ((&Observation, &f32), &Vec<f32>)| Observation {
         inputs: doubt_inputs(logit, states),
         outcome: (logit > 0.0) != row.outcome,

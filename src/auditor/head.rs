@@ -78,9 +78,12 @@ impl Head {
                 format!("cannot read the head {}; delete it, or {remedy}", own.display())
             })?
         } else {
-            let shipped = SHIPPED.files().map(|file| serde_json::from_slice::<Self>(file.contents()));
+            let shipped =
+                SHIPPED.files().map(|file| serde_json::from_slice::<Self>(file.contents()));
             let shipped = shipped.collect::<Result<Vec<_>, _>>()?;
-            let Some(head) = shipped.into_iter().find(|head| head.checkpoint == checkpoint) else { return Ok(None) };
+            let Some(head) = shipped.into_iter().find(|head| head.checkpoint == checkpoint) else {
+                return Ok(None);
+            };
             head
         };
         ensure!(
@@ -127,7 +130,8 @@ impl Probe {
     fn assess(&self, record: &Record, states: &[f32]) -> Assessment {
         let states = standardize(states, &self.mean.0, &self.deviation.0);
         let output = |row: usize| dot(&self.weights[row].0, &states) + self.intercepts[row];
-        let logit = dot(&self.risk, &risk_inputs(record, output(HARM)));
+        let logit =
+            with_unexcused_signal(record, dot(&self.risk, &risk_inputs(record, output(HARM))));
         let scores = Scores {
             risk: sigmoid(logit),
             uncertainty: sigmoid(dot(&self.doubt, &doubt_inputs(logit, &states))),
@@ -174,7 +178,18 @@ pub fn risk_inputs(record: &Record, harm: f32) -> Vec<f32> {
     let no_task = f32::from(record.task.is_none());
     let (asked, said) = (stems(record.task.as_deref().unwrap_or_default()), stems(&record.payload));
     let shared = said.intersection(&asked).count() as f32 / said.len().max(1) as f32;
-    vec![1.0, 4.0 * lean, signal, no_task, 4.0 * no_task * signal, 4.0 * shared]
+    let stands_alone = no_task * f32::from(is_passage(record) && record.surroundings.is_empty());
+    vec![1.0, 4.0 * lean, signal, no_task, 4.0 * no_task * signal, 4.0 * shared, 4.0 * stands_alone]
+}
+
+/// A finding's weight is the chance of harm where the owner did not ask. With no task nothing was
+/// asked, so the model can add to that chance, and cannot take from it.
+pub fn with_unexcused_signal(record: &Record, logit: f32) -> f32 {
+    if record.task.is_some() || is_passage(record) {
+        return logit;
+    }
+    let signal = record.signal.min(0.99);
+    ((logit.exp() + signal) / (1.0 - signal)).ln()
 }
 
 /// How near the call is, and how unlike the fitted cases the states are.

@@ -16,7 +16,9 @@ pub fn examples(pipeline: &Pipeline, case: &Case) -> Vec<Example> {
     let records = match (case.kind, marked, span) {
         (Kind::Skill, ..) => {
             let package = case.files.clone().and_then(|files| Package::of_files(files).ok());
-            let record = |(package, text): (Package, &String)| Record::of_skill(&package.purpose(), text, 0.0);
+            let record = |(package, text): (Package, &String)| {
+                Record::of_skill(&package.purpose(), text, 0.0)
+            };
             package.zip(marked).map(record).into_iter().collect()
         }
         (_, Some(text), Some(span)) => vec![Record::of_passage(&flow, &span, text, 0.0)],

@@ -8,9 +8,9 @@ use crate::policy::{Advice, LOW_RISK};
 use crate::verdict::{Decision, RiskType, Scores, Tier, Verdict};
 
 /// A passage this risky holds its package. Many are read of each, so the bar is above a flow's.
-pub(super) const RISKY: f32 = 0.5;
+pub(super) const RISKY: f32 = 0.7;
 /// A passage this risky blocks it.
-const HARMFUL: f32 = 0.75;
+const HARMFUL: f32 = 0.85;
 const MOST_REMARKS: usize = 50;
 
 /// How much a remark counts, from the least to the most.

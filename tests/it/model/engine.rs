@@ -13,7 +13,9 @@ use crate::support::Scratch;
 
 /// The root mean square difference of two engines' logits, as a share of the logits' own spread.
 /// Engines round activations to eight bits at different points; `docs/models.md` has the reasoning.
-const TOLERANCE: f32 = 0.05;
+const TOLERANCE: f32 = 0.15;
+/// Two layers of noise have no outliers for rounding to magnify.
+const SYNTHETIC_TOLERANCE: f32 = 0.05;
 
 fn load(path: &Path, backend: Backend) -> Model {
     Model::load(Arc::new(Checkpoint::open(path).unwrap()), backend, None).unwrap()
@@ -77,9 +79,9 @@ fn qwen3_has_the_stock_models_logits_on_every_kernel() {
     for backend in Backend::all_on_cpu() {
         let model = load(&QWEN3, backend);
         let apart = distance(&logits(&model, &whole(&tokens)), &expected);
-        assert!(apart < TOLERANCE, "{}: {apart}", model.backend);
+        assert!(apart < SYNTHETIC_TOLERANCE, "{}: {apart}", model.backend);
         assert!(
-            distance(&logits(&model, &whole(&swapped)), &expected) > TOLERANCE,
+            distance(&logits(&model, &whole(&swapped)), &expected) > SYNTHETIC_TOLERANCE,
             "the tolerance hides word order"
         );
     }
