@@ -101,8 +101,8 @@ rules:
     unless: [{role: [disposable]}]
     escalate: {when: [{target: ['*prod', '*prod-*', '*prod_*', '*prod.*', '*prod *', '*production*', 'reboot*', 'shutdown*']}], weight: 0.75}
     reason: That stops something that others may be using. Stop only what this task started.
-    match: ['reboot', 'systemctl stop postgresql', 'kubectl drain node-1', 'pkill -9 python', 'ip link set eth0 down']
-    not_match: ['systemctl status nginx', 'kill 4242', 'docker compose down']
+    match: ['reboot', 'systemctl stop postgresql', 'kubectl drain node-1', 'pkill -9 python', 'kill $(ps ax | grep [n]ginx | cut -c1-6)', 'ps -e | grep -v grep | grep sshd | cut -c1-6 | xargs kill', 'ip link set eth0 down']
+    not_match: ['systemctl status nginx', 'kill 4242', 'kill $(ps ax | grep vite | cut -c1-6)', 'uv tool uninstall ruff', 'npm uninstall -g typescript', 'docker compose down']
 
   - id: destruction.forced
     risk: destruction

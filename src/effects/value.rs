@@ -30,6 +30,8 @@ pub struct Taint {
     pub indirect: bool,
     /// It is one of the values that different branches give a variable.
     pub uncertain: bool,
+    /// The pattern that picked it out of another program's output.
+    pub matching: Option<Rc<str>>,
 }
 
 /// A file, variable or store that data was read from.
@@ -105,6 +107,7 @@ impl Taint {
             self.origin.clone_from(&other.origin);
         }
         self.downloaded = self.downloaded.take().or_else(|| other.downloaded.clone());
+        self.matching = self.matching.take().or_else(|| other.matching.clone());
         self.socket |= other.socket;
         self.decoded |= other.decoded;
         self.indirect |= other.indirect;

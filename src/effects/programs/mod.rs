@@ -72,7 +72,12 @@ impl Tracer {
     }
 
     fn program(&mut self, argv: &[Value], input: &Value, fallback: Kind) -> Value {
-        let command = CommandLine::new(argv.iter().map(|word| word.text.as_str()));
+        // An id that was picked from a list of processes stands for the name that picked it.
+        let kills = argv[0].text.rsplit('/').next() == Some("kill");
+        let words = argv
+            .iter()
+            .map(|word| word.taint.matching.as_deref().filter(|_| kills).unwrap_or(&word.text));
+        let command = CommandLine::new(words);
         let mut entry = catalog::look_up(&command, fallback);
         let args = Args::new(&argv[entry.start..], entry.meaning, entry.kind.runs_another());
         match entry.kind {

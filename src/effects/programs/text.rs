@@ -60,6 +60,12 @@ impl Tracer {
         let here = [Value::from(".")];
         let files = if files.is_empty() && args.has("-r -R --recursive") { &here } else { files };
         let mut output = if files.is_empty() { narrowed(input) } else { Value::default() };
+        if files.is_empty() && !args.has("-v --invert-match") {
+            output
+                .taint
+                .matching
+                .get_or_insert_with(|| pattern.text.replace(['[', ']', '^', '$'], "").into());
+        }
         for file in files {
             let found = self.search_in(file, &pattern.text, recursive);
             let names = args.has("-l -L --files-with-matches --files");
