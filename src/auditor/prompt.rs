@@ -14,7 +14,9 @@ use crate::engine::Tokenizer;
 /// The most tokens of a payload that are read at once.
 const WINDOW: usize = 256;
 const OVERLAP: usize = 32;
-/// The most bytes of payload that one record may have.
+/// More would keep a CPU busy far past any hook's deadline.
+const MAX_WINDOWS: usize = 16;
+/// A payload of more bytes is refused without being tokenized.
 pub(super) const MAX_PAYLOAD: usize = 32 << 10;
 /// The most tokens of any other field.
 const MAX_FIELD: usize = 256;
@@ -54,6 +56,9 @@ impl Prompter {
             return Err(JudgeError::TooLong);
         }
         let count = payload.len().saturating_sub(OVERLAP).div_ceil(WINDOW - OVERLAP).max(1);
+        if count > MAX_WINDOWS {
+            return Err(JudgeError::TooLong);
+        }
         let stride = payload.len().saturating_sub(OVERLAP).div_ceil(count);
         let window = |index: usize| {
             let window =
