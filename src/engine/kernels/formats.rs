@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use half::f16;
 
 use super::activations::{Block, Narrow, Wide};
-use super::simd::{Bytes, Floats, LANES, MAX_STRIPS, Simd, TILE_TOKENS};
+use super::simd::{Bytes, Floats, LANES, MAX_STRIPS, Simd, TILE_TOKENS, prefetch};
 
 /// A token's running outputs for the strips of a panel.
 pub type Sums = [Floats; MAX_STRIPS];
@@ -32,7 +32,12 @@ macro_rules! for_each_tile {
     ($work:ident, $tile:ident::<$($kind:tt),*>($($argument:expr),*)) => {{
         let (inputs, last_inputs) = $work.inputs.as_chunks::<TILE_TOKENS>();
         let (sums, last_sums) = $work.sums.as_chunks_mut::<TILE_TOKENS>();
-        for (inputs, sums) in inputs.iter().zip(sums) {
+        let block = size_of_val($work.strips);
+        for (turn, (inputs, sums)) in inputs.iter().zip(sums).enumerate() {
+            // The next block arrives from memory a piece at a time, while this one is multiplied.
+            if turn * 1024 < block {
+                prefetch($work.strips, block + turn * 1024, 1024);
+            }
             for first in (0..MAX_STRIPS).step_by(S::STRIPS) {
                 $tile::<$($kind,)* TILE_TOKENS>($($argument,)* first, inputs, sums);
             }
@@ -226,6 +231,11 @@ fn k_tile<S: Simd, W: Weights<S>, const WORDS: usize, const TOKENS: usize>(
 
     let mut totals = zeros;
     for run in 0..64 / steps {
+        if TOKENS == 1 {
+            // One token's product waits only for memory.
+            let (size, runs) = (size_of_val(strips), 64 / steps);
+            prefetch(&strips[0], size.max(4096) + run * size / runs, size / runs + 1);
+        }
         let mut partials = zeros;
         unrolled!(offset < steps => {
             let step = run * steps + offset;

@@ -122,6 +122,19 @@ macro_rules! intrinsics {
 #[cfg(target_arch = "x86_64")]
 pub(super) use intrinsics;
 
+/// Asks the cache for the `bytes` that lie that far past `data`, which need not exist.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch<T>(data: &T, past: usize, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..bytes.div_ceil(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        let address = std::ptr::from_ref(data).cast::<i8>().wrapping_add(past + 64 * line);
+        // SAFETY: every x86-64 processor has the instruction, and it never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(address) };
+    }
+}
+
 /// `e` to the `x` within a few parts in a million, in a form that vectorises. It is 0 from -88 down.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
