@@ -1,12 +1,16 @@
 //! Models from Hugging Face, in its standard cache.
 
 use std::env;
-use std::io::IsTerminal;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, bail};
-use hf_hub::api::tokio::{ApiBuilder, ApiRepo};
+use anyhow::{Context, bail, ensure};
+use hf_hub::api::tokio::{Api, ApiBuilder};
 use hf_hub::{Cache, Repo, RepoType};
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::time::timeout;
 
 const SETTINGS_FILES: [&str; 3] = ["config.json", "tokenizer.json", "tokenizer_config.json"];
 const WEIGHTS: &str = "model.safetensors";
@@ -70,11 +74,9 @@ impl Source {
         if let Some(endpoint) = variable("HF_ENDPOINT") {
             api = api.with_endpoint(endpoint.trim_end_matches('/').into());
         }
-        let bar =
-            std::io::stderr().is_terminal() && variable("HF_HUB_DISABLE_PROGRESS_BARS").is_none();
-        let remote = api.with_progress(bar).with_max_files(4).build()?.repo(repo);
+        let api = api.build()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(self.download(&remote)).with_context(|| {
+        runtime.block_on(self.download(&api, repo, &folder)).with_context(|| {
             format!("cannot download {}; check the name, the network and HF_TOKEN, or name a local model with --model", self.repo)
         })?;
         self.complete(&snapshot()).with_context(|| {
@@ -82,28 +84,28 @@ impl Source {
         })
     }
 
-    async fn download(&self, remote: &ApiRepo) -> anyhow::Result<()> {
-        let files = match (&self.file, &self.revision) {
-            (Some(file), _) => vec![file.clone()],
-            (None, Some(_)) => {
-                SETTINGS_FILES.iter().chain([&WEIGHTS]).map(|&file| file.into()).collect()
-            }
-            (None, None) => {
-                let all =
-                    remote.info().await?.siblings.into_iter().map(|sibling| sibling.rfilename);
-                let (weights, rest): (Vec<_>, Vec<_>) = all
-                    .partition(|file| file.starts_with("model") && file.contains(".safetensors"));
-                let wanted = |file: &String| match weights.is_empty() {
-                    true => is_usual_gguf(file),
-                    false => {
-                        SETTINGS_FILES.contains(&file.as_str()) || file == "chat_template.jinja"
-                    }
-                };
-                rest.into_iter().filter(wanted).chain(weights.clone()).collect()
+    async fn download(&self, api: &Api, repo: Repo, folder: &Path) -> anyhow::Result<()> {
+        let (commit, listed) = match &self.revision {
+            Some(commit) => (
+                commit.clone(),
+                SETTINGS_FILES.iter().chain([&WEIGHTS]).map(|&file| file.into()).collect(),
+            ),
+            None => {
+                let info = api.repo(repo).info().await?;
+                (info.sha, info.siblings.into_iter().map(|sibling| sibling.rfilename).collect())
             }
         };
-        for file in files {
-            remote.get(&file).await.with_context(|| file.clone())?;
+        ensure!(commit.chars().all(|digit| digit.is_ascii_hexdigit()), "the hub names no commit");
+        let remote =
+            api.repo(Repo::with_revision(self.repo.clone(), RepoType::Model, commit.clone()));
+        let snapshot = folder.join("snapshots").join(&commit);
+        std::fs::create_dir_all(&snapshot)?;
+        for file in self.file.clone().map_or_else(|| wanted(listed), |file| vec![file]) {
+            transfer(api, &remote.url(&file), &snapshot.join(&file)).await.context(file)?;
+        }
+        if self.revision.is_none() {
+            std::fs::create_dir_all(folder.join("refs"))?;
+            std::fs::write(folder.join("refs/main"), commit)?;
         }
         Ok(())
     }
@@ -130,6 +132,52 @@ impl Source {
         let mut files = std::fs::read_dir(snapshot).ok()?.flatten().map(|entry| entry.path());
         files.find(|path| is_usual_gguf(&path.to_string_lossy()))
     }
+}
+
+/// Of a repository's files, its safetensors with their settings, or else its Q4_K_M file.
+fn wanted(mut files: Vec<String>) -> Vec<String> {
+    let is_weights = |file: &str| {
+        file.starts_with("model") && (file.ends_with(".safetensors") || file == SHARD_INDEX)
+    };
+    files.retain(|file| !file.contains('/'));
+    let has_weights = files.iter().any(|file| is_weights(file));
+    files.retain(|file| match has_weights {
+        true => {
+            is_weights(file)
+                || SETTINGS_FILES.contains(&file.as_str())
+                || file == "chat_template.jinja"
+        }
+        false => is_usual_gguf(file),
+    });
+    files
+}
+
+/// Fetches one file, which appears whole or not at all. hf-hub's own transfer wants an ETag on a
+/// ranged request, which mirrors leave out.
+async fn transfer(api: &Api, url: &str, target: &Path) -> anyhow::Result<()> {
+    const SILENCE: Duration = Duration::from_secs(300);
+    let lock = File::open(target.parent().unwrap_or(target))?;
+    lock.lock()?;
+    if target.exists() {
+        return Ok(());
+    }
+    let mut response = timeout(SILENCE, api.client().get(url).send()).await??.error_for_status()?;
+    let progress = match variable("HF_HUB_DISABLE_PROGRESS_BARS") {
+        Some(_) => ProgressBar::hidden(),
+        None => ProgressBar::new(response.content_length().unwrap_or_default()),
+    };
+    progress.set_style(ProgressStyle::with_template(
+        "Downloading {wide_bar} {bytes}/{total_bytes} ({eta})",
+    )?);
+    let partial = target.with_added_extension("incomplete");
+    let mut file = File::create(&partial)?;
+    while let Some(chunk) = timeout(SILENCE, response.chunk()).await?? {
+        file.write_all(&chunk)?;
+        progress.inc(chunk.len() as u64);
+    }
+    progress.finish_and_clear();
+    file.sync_all()?;
+    Ok(std::fs::rename(partial, target)?)
 }
 
 fn is_usual_gguf(name: &str) -> bool {

@@ -184,29 +184,36 @@ fn a_model_that_cannot_be_used_is_refused_with_the_cause() {
     }
 }
 
-#[test]
-fn a_download_that_is_refused_or_forbidden_says_so() {
+/// A hub on loopback that gives one reply to every request.
+fn hub_that_answers(reply: &'static str) -> String {
     use std::io::{Read, Write};
     let hub = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let endpoint = format!("http://{}", hub.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut stream in hub.incoming().flatten() {
             let _ = stream.read(&mut [0; 4096]);
-            let _ = stream.write_all(
-                b"HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\nconnection: close\r\n\r\n",
-            );
+            let _ = stream.write_all(reply.as_bytes());
         }
     });
+    endpoint
+}
+
+#[test]
+fn a_download_ends_with_whole_files_or_with_its_cause() {
     let scratch = Scratch::new();
-    for (offline, cause) in [("0", "403"), ("1", "HF_HUB_OFFLINE is set")] {
+    let refused = "HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
+    let cut_off = "HTTP/1.1 200 OK\r\ncontent-length: 99\r\nconnection: close\r\n\r\n{";
+    // As a mirror sends it, with no ETag. Reading it as a model shows that it arrived, and not the cut one.
+    let whole = "HTTP/1.1 200 OK\r\ncontent-length: 21\r\nconnection: close\r\n\r\n{\"model_type\":\"bert\"}";
+    for (reply, offline, cause) in [
+        (refused, "0", "403"),
+        (whole, "1", "HF_HUB_OFFLINE is set"),
+        (cut_off, "0", "cannot download"),
+        (whole, "0", "\"bert\" model"),
+    ] {
         let mut command = scratch.command(&["bench", "--model", "smollm2-135m"]);
-        let ran = crate::support::run(
-            command.env("HF_ENDPOINT", &endpoint).env("HF_HUB_OFFLINE", offline),
-            "",
-        );
-        assert!(
-            ran.code == Some(1) && ran.stderr.contains(cause) && ran.stderr.contains("--model"),
-            "{ran:#?}"
-        );
+        command.env("HF_ENDPOINT", hub_that_answers(reply)).env("HF_HUB_OFFLINE", offline);
+        let ran = crate::support::run(&mut command, "");
+        assert!(ran.code == Some(1) && ran.stderr.contains(cause), "{ran:#?}");
     }
 }
