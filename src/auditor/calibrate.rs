@@ -6,13 +6,12 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::Context;
-use half::f16;
 use indicatif::{ProgressBar, ProgressStyle};
 use sha2::{Digest, Sha256};
 
 use super::Download;
 use super::fit::{self, Example};
-use super::head::{self, Head, is_passage};
+use super::head::{self, Head, is_passage, narrow, widen};
 use super::local::{BATCH_TOKENS, Opened};
 use super::prompt::Prompt;
 use super::states::{self, POOLS};
@@ -129,14 +128,9 @@ impl StateCache {
     }
 
     fn add(&mut self, key: Key, states: &[f32]) -> anyhow::Result<()> {
-        let narrow = |&state: &f32| f16::from_f32(state).clamp(f16::MIN, f16::MAX).to_le_bytes();
-        let halves: Vec<u8> = states.iter().flat_map(narrow).collect();
+        let halves = narrow(states);
         self.file.write_all(&[&key[..], &halves].concat()).context("cannot keep hidden states")?;
         self.states.insert(key, widen(&halves));
         Ok(())
     }
-}
-
-fn widen(halves: &[u8]) -> Vec<f32> {
-    halves.as_chunks().0.iter().map(|&half| f16::from_le_bytes(half).into()).collect()
 }

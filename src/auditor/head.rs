@@ -198,11 +198,21 @@ pub fn doubt_inputs(logit: f32, standardized: &[f32]) -> Vec<f32> {
     vec![1.0, logit.abs(), novelty.max(0.1).ln()]
 }
 
+/// As 16-bit floats, each held to their range.
+pub fn narrow(values: &[f32]) -> Vec<u8> {
+    values
+        .iter()
+        .flat_map(|&value| f16::from_f32(value).clamp(f16::MIN, f16::MAX).to_le_bytes())
+        .collect()
+}
+
+pub fn widen(halves: &[u8]) -> Vec<f32> {
+    halves.as_chunks().0.iter().map(|&half| f16::from_le_bytes(half).into()).collect()
+}
+
 impl Serialize for Halves {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let bytes: Vec<u8> =
-            self.0.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect();
-        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+        serializer.serialize_str(&BASE64_STANDARD.encode(narrow(&self.0)))
     }
 }
 
@@ -211,6 +221,6 @@ impl<'de> Deserialize<'de> for Halves {
         let bytes = BASE64_STANDARD
             .decode(String::deserialize(deserializer)?)
             .map_err(serde::de::Error::custom)?;
-        Ok(Self(bytes.as_chunks().0.iter().map(|&half| f16::from_le_bytes(half).into()).collect()))
+        Ok(Self(widen(&bytes)))
     }
 }
