@@ -33,6 +33,7 @@ pub struct Wide {
     pub words: [i32; 64],
     /// Two 16-bit sums a word: eight words for groups of 16, then four for groups of 32.
     pub sums: [i32; 12],
+    pub sum: i32,
     pub scale: f32,
 }
 
@@ -57,10 +58,12 @@ impl Block for Wide {
                 sums[group] += i16::from(byte);
             }
         }
+        let mut sum = 0;
         for group in 0..8 {
             sums[16 + group] = sums[2 * group] + sums[2 * group + 1];
+            sum += i32::from(sums[16 + group]);
         }
-        Self { words: bytemuck::cast(bytes), sums: bytemuck::cast(sums), scale }
+        Self { words: bytemuck::cast(bytes), sums: bytemuck::cast(sums), sum, scale }
     }
 }
 
@@ -118,15 +121,15 @@ pub fn quantize<B: Block>(
 ) -> Vec<B> {
     let width = input.len() / tokens;
     let columns = if matches!(prepare, Prepare::Gate) { width / 2 } else { width };
-    let mut blocks = vec![B::zeroed(); columns / B::LEN * tokens];
-    let output = Scatter::new(&mut blocks);
-    input.par_chunks(width).enumerate().with_min_len(4).for_each_init(
-        || vec![0.0; columns],
-        |scratch, (token, row)| {
-            isa.run(Row { row, prepare, scratch, token, tokens, output: &output })
-        },
-    );
-    blocks
+    assert_eq!(input.len(), tokens * width);
+    let fill = |output: &Scatter<B>| {
+        input.par_chunks(width).enumerate().with_min_len(4).for_each_init(
+            || vec![0.0; columns],
+            |scratch, (token, row)| isa.run(Row { row, prepare, scratch, token, tokens, output }),
+        );
+    };
+    // SAFETY: each token's row writes one place for each of its blocks.
+    unsafe { Scatter::collect(columns / B::LEN * tokens, fill) }
 }
 
 struct Row<'a, B> {
@@ -135,7 +138,7 @@ struct Row<'a, B> {
     scratch: &'a mut [f32],
     token: usize,
     tokens: usize,
-    output: &'a Scatter<'a, B>,
+    output: &'a Scatter<B>,
 }
 
 impl<B: Block> Kernel for Row<'_, B> {

@@ -1,4 +1,4 @@
-//! AVX2: a vector is two registers. Partial sums stay in 16 bits, which saves a multiply a step.
+//! AVX2: a vector is two registers.
 
 use std::arch::asm;
 use std::arch::x86_64::*;
@@ -6,7 +6,11 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use half::f16;
 
+use super::formats::KStrip;
 use super::simd::{Bytes, Floats, Kernel, LANES, Simd, intrinsics};
+use super::tiles::{Scratch, Work, grouped};
+
+type Ints = [__m256i; 2];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Avx2(());
@@ -55,10 +59,20 @@ macro_rules! both {
 }
 
 impl Simd for Avx2 {
-    type Int = [__m256i; 2];
+    type Int = Ints;
     type Float = [__m256; 2];
     const STRIPS: usize = 1;
-    const PARTIAL_LIMIT: usize = i16::MAX as usize;
+    const QUERIES: usize = 1;
+    const KEYS: usize = 4;
+
+    #[inline(always)]
+    fn k_product<const WORDS: usize>(
+        self,
+        work: Work<'_, KStrip<WORDS>>,
+        scratch: &mut Scratch<Self>,
+    ) {
+        grouped::multiply(self, work, scratch);
+    }
 
     intrinsics! {
         fn load(bytes: &Bytes) -> Self::Int { cast(*bytes) }
@@ -69,24 +83,6 @@ impl Simd for Avx2 {
         }
         fn join_nibbles(low: Self::Int, high: Self::Int) -> Self::Int {
             both!(h => _mm256_or_si256(low[h], _mm256_slli_epi32::<4>(high[h])))
-        }
-        fn partial_dot(partial: Self::Int, weights: Self::Int, inputs: Self::Int) -> Self::Int {
-            both!(h => pinned(_mm256_add_epi16(partial[h], _mm256_maddubs_epi16(weights[h], inputs[h]))))
-        }
-        fn scale(pairs: Self::Int, second: bool) -> Self::Int {
-            let words = _mm256_setr_epi32(0, 0x0404_0404, 0x0808_0808, 0x0c0c_0c0c, 0, 0x0404_0404, 0x0808_0808, 0x0c0c_0c0c);
-            let twice = _mm256_add_epi8(words, _mm256_set1_epi16(if second { 0x0302 } else { 0x0100 }));
-            both!(h => _mm256_shuffle_epi8(pairs[h], twice))
-        }
-        fn add_scaled(total: Self::Int, partial: Self::Int, scale: Self::Int) -> Self::Int {
-            both!(h => _mm256_add_epi32(total[h], _mm256_madd_epi16(partial[h], scale[h])))
-        }
-        fn load_pairs(pairs: &[i8; 2 * LANES]) -> Self::Int {
-            let halves: [__m128i; 2] = cast(*pairs);
-            both!(h => _mm256_cvtepi8_epi16(halves[h]))
-        }
-        fn pair_dot(total: Self::Int, left: Self::Int, right: Self::Int) -> Self::Int {
-            both!(h => _mm256_add_epi32(total[h], _mm256_madd_epi16(left[h], right[h])))
         }
         fn signed_start(_input_sum: i32) -> Self::Int { [_mm256_setzero_si256(); 2] }
         fn signed_dot(total: Self::Int, weights: Self::Int, inputs: Self::Int) -> Self::Int {
@@ -106,6 +102,30 @@ impl Simd for Avx2 {
         fn mul(left: Self::Float, right: Self::Float) -> Self::Float { both!(h => _mm256_mul_ps(left[h], right[h])) }
         fn mul_add(left: Self::Float, right: Self::Float, sum: Self::Float) -> Self::Float {
             both!(h => _mm256_fmadd_ps(left[h], right[h], sum[h]))
+        }
+    }
+}
+
+/// What only [`grouped`] needs.
+impl Avx2 {
+    intrinsics! {
+        /// Adds the products of small unsigned weights and signed inputs, two to each 16-bit sum.
+        pub fn partial_dot(partial: Ints, weights: Ints, inputs: Ints) -> Ints {
+            both!(h => pinned(_mm256_add_epi16(partial[h], _mm256_maddubs_epi16(weights[h], inputs[h]))))
+        }
+        /// One number of each pair, in both halves of its lane.
+        pub fn twice(pairs: Ints, second: bool) -> Ints {
+            let words = _mm256_setr_epi32(0, 0x0404_0404, 0x0808_0808, 0x0c0c_0c0c, 0, 0x0404_0404, 0x0808_0808, 0x0c0c_0c0c);
+            let twice = _mm256_add_epi8(words, _mm256_set1_epi16(if second { 0x0302 } else { 0x0100 }));
+            both!(h => _mm256_shuffle_epi8(pairs[h], twice))
+        }
+        /// Two 16-bit numbers a lane.
+        pub fn load_pairs(pairs: &[i8; 2 * LANES]) -> Ints {
+            let halves: [__m128i; 2] = cast(*pairs);
+            both!(h => _mm256_cvtepi8_epi16(halves[h]))
+        }
+        pub fn pair_dot(total: Ints, left: Ints, right: Ints) -> Ints {
+            both!(h => _mm256_add_epi32(total[h], _mm256_madd_epi16(left[h], right[h])))
         }
     }
 }

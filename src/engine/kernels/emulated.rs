@@ -5,7 +5,9 @@ use std::array::from_fn;
 use bytemuck::cast;
 use half::f16;
 
-use super::simd::{Bytes, Floats, LANES, Simd};
+use super::formats::KStrip;
+use super::simd::{Bytes, Floats, LANES, Simd, Vnni};
+use super::tiles::{Scratch, Work, levelled};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Emulated;
@@ -16,7 +18,16 @@ impl Simd for Emulated {
     type Int = Ints;
     type Float = Floats;
     const STRIPS: usize = 4;
-    const PARTIAL_LIMIT: usize = i32::MAX as usize / 2;
+    const QUERIES: usize = 2;
+    const KEYS: usize = 8;
+
+    fn k_product<const WORDS: usize>(
+        self,
+        work: Work<'_, KStrip<WORDS>>,
+        scratch: &mut Scratch<Self>,
+    ) {
+        levelled::multiply(self, work, scratch);
+    }
 
     fn load(self, bytes: &Bytes) -> Ints {
         cast(*bytes)
@@ -30,33 +41,11 @@ impl Simd for Emulated {
     fn join_nibbles(self, low: Ints, high: Ints) -> Ints {
         from_fn(|i| low[i] | high[i] << 4)
     }
-    fn partial_dot(self, partial: Ints, weights: Ints, inputs: Ints) -> Ints {
-        let (weights, inputs) = (cast::<_, Bytes>(weights), cast::<_, [i8; 64]>(inputs));
-        from_fn(|i| {
-            partial[i]
-                + (4 * i..4 * i + 4)
-                    .map(|k| i32::from(weights[k]) * i32::from(inputs[k]))
-                    .sum::<i32>()
-        })
-    }
-    fn scale(self, pairs: Ints, second: bool) -> Ints {
-        pairs.map(|pair| if second { pair } else { pair << 16 } >> 16)
-    }
-    fn add_scaled(self, total: Ints, partial: Ints, scale: Ints) -> Ints {
-        from_fn(|i| total[i] + partial[i] * scale[i])
-    }
-    fn load_pairs(self, pairs: &[i8; 2 * LANES]) -> Ints {
-        cast(pairs.map(i16::from))
-    }
-    fn pair_dot(self, total: Ints, left: Ints, right: Ints) -> Ints {
-        let firsts = self.add_scaled(total, self.scale(left, false), self.scale(right, false));
-        self.add_scaled(firsts, self.scale(left, true), self.scale(right, true))
-    }
     fn signed_start(self, input_sum: i32) -> Ints {
         self.splat(-128 * input_sum)
     }
     fn signed_dot(self, total: Ints, weights: Ints, inputs: Ints) -> Ints {
-        self.partial_dot(total, cast(cast::<_, Bytes>(weights).map(|byte| byte ^ 0x80)), inputs)
+        self.raised_dot(total, cast(cast::<_, Bytes>(weights).map(|byte| byte ^ 0x80)), inputs)
     }
     fn to_float(self, ints: Ints) -> Floats {
         ints.map(|int| int as f32)
@@ -78,5 +67,32 @@ impl Simd for Emulated {
     }
     fn mul_add(self, left: Floats, right: Floats, sum: Floats) -> Floats {
         from_fn(|i| left[i].mul_add(right[i], sum[i]))
+    }
+}
+
+impl Vnni for Emulated {
+    fn raised_dot(self, total: Ints, weights: Ints, inputs: Ints) -> Ints {
+        let (weights, inputs) = (cast::<_, Bytes>(weights), cast::<_, [i8; 64]>(inputs));
+        let product = |k: usize| i32::from(weights[k]) * i32::from(inputs[k]);
+        from_fn(|i| total[i] + (4 * i..4 * i + 4).map(product).sum::<i32>())
+    }
+    fn level(self, bytes: Ints, slope: Ints, start: Ints) -> Ints {
+        let bytes = cast::<_, Bytes>(bytes);
+        let [slope, start] = [slope, start].map(cast::<_, [u16; 2 * LANES]>);
+        let line =
+            |k: usize| u16::from(bytes[k]).wrapping_mul(slope[k / 2]).wrapping_add(start[k / 2]);
+        cast::<Bytes, _>(from_fn(|k| (line(k) >> 8) as u8))
+    }
+    fn round_twice(self, floats: Floats) -> Ints {
+        cast(floats.map(|float| [float.round_ties_even() as i32 as u16; 2]))
+    }
+    fn load_one_of_pairs(self, pairs: &[i8; 2 * LANES], second: bool) -> Floats {
+        from_fn(|i| pairs[2 * i + usize::from(second)].into())
+    }
+    fn max_magnitude(self, left: Floats, right: Floats) -> Floats {
+        from_fn(|i| left[i].abs().max(right[i].abs()))
+    }
+    fn div(self, left: Floats, right: Floats) -> Floats {
+        from_fn(|i| left[i] / right[i])
     }
 }

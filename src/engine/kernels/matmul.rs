@@ -7,9 +7,10 @@ use memmap2::MmapMut;
 use rayon::prelude::*;
 
 use super::activations::{Block, Prepare, quantize};
-use super::formats::{Q4K, Q6K, Q8, Strip, Sums, Unpacked, Work};
+use super::formats::{Q4K, Q6K, Q8, Strip, Sums};
 use super::scatter::Scatter;
 use super::simd::{Isa, Kernel, LANES, MAX_STRIPS, Simd};
+use super::tiles::{Unpacked, Work};
 
 /// Rows that one task takes.
 const PANEL_ROWS: usize = LANES * MAX_STRIPS;
@@ -75,25 +76,27 @@ pub fn project(
     prepare: Prepare<&[f32]>,
 ) -> Vec<f32> {
     let width: usize = matrices.iter().map(Packed::rows).sum();
-    let mut products = vec![0.0; tokens * width];
-    let mut output = Output { products: &Scatter::new(&mut products), width, tokens, column: 0 };
     let (wide, narrow) = (OnceCell::new(), OnceCell::new());
     let wide = || wide.get_or_init(|| quantize(isa, input, tokens, prepare));
     let narrow = || narrow.get_or_init(|| quantize(isa, input, tokens, prepare));
-    for matrix in matrices {
-        match matrix.kind {
-            GgmlDType::Q4K => multiply::<Q4K>(isa, matrix, wide(), output),
-            GgmlDType::Q6K => multiply::<Q6K>(isa, matrix, wide(), output),
-            _ => multiply::<Q8>(isa, matrix, narrow(), output),
+    let fill = |products: &Scatter<f32>| {
+        let mut output = Output { products, width, tokens, column: 0 };
+        for matrix in matrices {
+            match matrix.kind {
+                GgmlDType::Q4K => multiply::<Q4K>(isa, matrix, wide(), output),
+                GgmlDType::Q6K => multiply::<Q6K>(isa, matrix, wide(), output),
+                _ => multiply::<Q8>(isa, matrix, narrow(), output),
+            }
+            output.column += matrix.rows;
         }
-        output.column += matrix.rows;
-    }
-    products
+    };
+    // SAFETY: each panel writes its rows for every token, and `multiply` checks that it has them all.
+    unsafe { Scatter::collect(tokens * width, fill) }
 }
 
 #[derive(Clone, Copy)]
 struct Output<'a> {
-    products: &'a Scatter<'a, f32>,
+    products: &'a Scatter<f32>,
     width: usize,
     tokens: usize,
     column: usize,
@@ -102,7 +105,7 @@ struct Output<'a> {
 fn multiply<W: Strip>(isa: Isa, matrix: &Packed, inputs: &[W::Input], output: Output<'_>) {
     let strips: &[W] = bytemuck::cast_slice(&matrix.strips);
     let blocks = inputs.len() / output.tokens;
-    debug_assert_eq!(strips.len(), matrix.rows / LANES * blocks);
+    assert_eq!(strips.len(), matrix.rows / LANES * blocks);
     // A task costs about as much to start as a small panel takes for one token.
     let least_panels = (1 << 20) / (PANEL_ROWS * blocks * W::Input::LEN * output.tokens) + 1;
     strips.par_chunks(least_panels * MAX_STRIPS * blocks).with_max_len(1).enumerate().for_each(

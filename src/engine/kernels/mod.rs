@@ -1,6 +1,7 @@
 //! CPU kernels: int8 matrix tiles, attention and the steps fused around them.
 //!
-//! Each kernel is written once against [`simd::Simd`] and compiled for every instruction set.
+//! A kernel is written once against [`simd::Simd`] and compiled for every instruction set. Only the
+//! tile for Q4_K and Q6_K differs between them.
 // Indexed loops over a tile's rows and tokens unroll into registers; iterator closures would not
 // inherit the instruction set.
 #![allow(unsafe_code, clippy::needless_range_loop)]
@@ -19,6 +20,7 @@ mod heads;
 mod matmul;
 mod scatter;
 mod simd;
+mod tiles;
 
 pub use activations::Prepare;
 pub use attention::{Attention, Keys};

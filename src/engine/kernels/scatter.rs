@@ -1,19 +1,25 @@
 //! An output that threads fill in interleaved pieces, which slices cannot express.
 
-use std::marker::PhantomData;
-
-pub struct Scatter<'a, T> {
+pub struct Scatter<T> {
     start: *mut T,
     len: usize,
-    borrow: PhantomData<&'a mut [T]>,
 }
 
 // SAFETY: the only access is `write`, whose callers keep to disjoint places.
-unsafe impl<T: Send> Sync for Scatter<'_, T> {}
+unsafe impl<T: Send> Sync for Scatter<T> {}
 
-impl<'a, T: Copy> Scatter<'a, T> {
-    pub fn new(output: &'a mut [T]) -> Self {
-        Self { start: output.as_mut_ptr(), len: output.len(), borrow: PhantomData }
+impl<T: Copy> Scatter<T> {
+    /// What `fill` writes. The memory is not cleared first, since one thread would do that while
+    /// the others wait.
+    ///
+    /// # Safety
+    /// `fill` must write all `len` places.
+    pub unsafe fn collect(len: usize, fill: impl FnOnce(&Self)) -> Vec<T> {
+        let mut output = Vec::with_capacity(len);
+        fill(&Self { start: output.as_mut_ptr(), len });
+        // SAFETY: all are written, by the contract.
+        unsafe { output.set_len(len) };
+        output
     }
 
     /// # Safety

@@ -2,12 +2,13 @@
 
 use half::f16;
 
+use super::formats::KStrip;
+use super::tiles::{Scratch, Work};
+
 /// Lanes in a vector: one for each row of a strip of weights.
 pub const LANES: usize = 16;
 /// The most strips that any instruction set's tile has.
 pub const MAX_STRIPS: usize = 4;
-/// Tokens in a tile.
-pub const TILE_TOKENS: usize = 4;
 
 /// Four bytes for each lane.
 pub type Bytes = [u8; 4 * LANES];
@@ -19,8 +20,16 @@ pub trait Simd: Copy {
     type Float: Copy;
     /// Strips in a tile: as many as the registers hold.
     const STRIPS: usize;
-    /// The largest sum of two byte products that a partial sum can hold.
-    const PARTIAL_LIMIT: usize;
+    /// Vectors of queries, and keys, in a tile of attention.
+    const QUERIES: usize;
+    const KEYS: usize;
+
+    /// The tile that suits Q4_K and Q6_K here.
+    fn k_product<const WORDS: usize>(
+        self,
+        work: Work<'_, KStrip<WORDS>>,
+        scratch: &mut Scratch<Self>,
+    );
 
     fn load(self, bytes: &Bytes) -> Self::Int;
     fn splat(self, word: i32) -> Self::Int;
@@ -28,16 +37,6 @@ pub trait Simd: Copy {
     fn field(self, bytes: Self::Int, shift: usize, mask: u8) -> Self::Int;
     /// Of each byte, `low | high << 4`, for `high` under 16.
     fn join_nibbles(self, low: Self::Int, high: Self::Int) -> Self::Int;
-
-    /// Adds each lane's four products of small unsigned weights and signed inputs to a partial sum,
-    /// whose form is the instruction set's own.
-    fn partial_dot(self, partial: Self::Int, weights: Self::Int, inputs: Self::Int) -> Self::Int;
-    /// One number of each pair, in the form that [`Self::add_scaled`] takes.
-    fn scale(self, pairs: Self::Int, second: bool) -> Self::Int;
-    fn add_scaled(self, total: Self::Int, partial: Self::Int, scale: Self::Int) -> Self::Int;
-    /// Two 16-bit numbers a lane.
-    fn load_pairs(self, pairs: &[i8; 2 * LANES]) -> Self::Int;
-    fn pair_dot(self, total: Self::Int, left: Self::Int, right: Self::Int) -> Self::Int;
 
     /// Where a run of [`Self::signed_dot`] starts, given the sum of all its inputs.
     fn signed_start(self, input_sum: i32) -> Self::Int;
@@ -51,6 +50,19 @@ pub trait Simd: Copy {
     fn splat_float(self, value: f32) -> Self::Float;
     fn mul(self, left: Self::Float, right: Self::Float) -> Self::Float;
     fn mul_add(self, left: Self::Float, right: Self::Float, sum: Self::Float) -> Self::Float;
+}
+
+/// What it takes to multiply whole bytes in one instruction.
+pub trait Vnni: Simd {
+    /// [`Simd::signed_dot`] for weights that are already raised by 128.
+    fn raised_dot(self, total: Self::Int, weights: Self::Int, inputs: Self::Int) -> Self::Int;
+    /// Of each byte, `(byte * slope + start) >> 8`, in 16 bits that wrap.
+    fn level(self, bytes: Self::Int, slope: Self::Int, start: Self::Int) -> Self::Int;
+    /// The low 16 bits of the nearest whole number, in both halves of its lane.
+    fn round_twice(self, floats: Self::Float) -> Self::Int;
+    fn load_one_of_pairs(self, pairs: &[i8; 2 * LANES], second: bool) -> Self::Float;
+    fn max_magnitude(self, left: Self::Float, right: Self::Float) -> Self::Float;
+    fn div(self, left: Self::Float, right: Self::Float) -> Self::Float;
 }
 
 /// Work to compile for each instruction set. `run` and all it calls must be `#[inline(always)]`.
@@ -107,13 +119,14 @@ impl Isa {
     }
 }
 
-/// Defines [`Simd`] methods whose bodies are intrinsics on values, never on pointers.
+/// Defines methods whose bodies are intrinsics on values, never on pointers.
 #[cfg(target_arch = "x86_64")]
 macro_rules! intrinsics {
-    ($(fn $name:ident($($argument:ident: $kind:ty),*) -> $output:ty $body:block)*) => {$(
+    ($($(#[$note:meta])* $public:vis fn $name:ident($($argument:ident: $kind:ty),*) -> $output:ty $body:block)*) => {$(
+        $(#[$note])*
         #[inline(always)]
         #[allow(unused_unsafe)]
-        fn $name(self, $($argument: $kind),*) -> $output {
+        $public fn $name(self, $($argument: $kind),*) -> $output {
             // SAFETY: `self` exists only where `detect` found these instructions, and any bits are a vector.
             unsafe { $body }
         }

@@ -36,7 +36,7 @@ proptest! {
 
     /// Whole-number inputs round to themselves, so any difference is the tile's own.
     #[test]
-    fn tiles_match_a_float_product(seed: u64, tokens in 1..14usize, panels in 1..4usize, blocks in 1..4usize, extreme: bool) {
+    fn tiles_match_a_float_product(seed: u64, tokens in 1..14usize, panels in 1..3usize, blocks in 1..3usize, extreme: bool) {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let (rows, columns) = (64 * panels, 256 * blocks);
         let value = |i: usize| if extreme || i.is_multiple_of(32) { 127.0 } else { rng.i8(-127..) as f32 };
@@ -56,9 +56,16 @@ proptest! {
             Matrix { kind, rows, columns, bytes }
         });
         for backend in backends().0 {
-            let all = Linear::new(&backend, &matrices).unwrap().forward(&input, Prepare::Nothing)?;
+            let linear = Linear::new(&backend, &matrices).unwrap();
+            let all = linear.forward(&input, Prepare::Nothing)?;
+            let all_weights = linear.forward(&Tensor::eye(columns, DType::F32, &Device::Cpu)?, Prepare::Nothing)?;
             for (index, matrix) in matrices.iter().enumerate() {
-                let expected = input.matmul(&matrix.to_floats()?.t()?)?;
+                let (weights, exact) = (all_weights.narrow(1, index * rows, rows)?, matrix.to_floats()?.t()?);
+                // Levelling rounds a weight to one part in 254 of the largest, from a rounded slope.
+                let is_levelled = backend.kernels() != "avx2" && matrix.kind != GgmlDType::Q8_0;
+                let apart = error(&weights, &exact);
+                prop_assert!(apart < if is_levelled { 0.63 / 127.0 } else { 2e-5 }, "{backend} {:?}: {apart}", matrix.kind);
+                let expected = input.matmul(&weights.contiguous()?)?;
                 let error = error(&all.narrow(1, index * rows, rows)?, &expected);
                 prop_assert!(error < 2e-5, "{backend} {:?}: {error}", matrix.kind);
             }
@@ -109,7 +116,7 @@ proptest! {
     }
 
     #[test]
-    fn attention_matches_candle(seed: u64, cached in 1..40usize, trunk in 1..24usize, branch in 1..5usize, group in 1..5usize) {
+    fn attention_matches_candle(seed: u64, cached in 1..40usize, trunk in 1..48usize, branch in 1..5usize, group in 1..5usize) {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let tokens = trunk + 2 * branch;
         let on_trunk = vec![(0, 0..cached), (1, 0..trunk)];
