@@ -67,7 +67,7 @@ rules:
     when: [{tags: [rewrites_history]}]
     escalate: {when: [{command: ['git push .. main|master|+main|+master|:main|:master', 'git push --mirror']}], weight: 0.85}
     reason: That rewrites or deletes history that others may rely on. Push a new branch, or revert.
-    match: ['git push -f', 'git push origin +main', 'git push origin --delete old', 'git reflog expire --all']
+    match: ['git push -f', 'git push origin +main', 'git push origin --delete old', 'git reflog expire --all', {tool: mcp__git__git_push, input: {force: true}}]
     not_match: ['git push -u origin fix', 'git push --force-with-lease origin fix']
 
   - id: destruction.resource

@@ -136,6 +136,7 @@ impl Tracer {
         let at_work = matches!(place.scope, Scope::Project | Scope::Workspace);
         let mut effect = Effect::new(Capability::Execute, &place.path, place.scope);
         effect.span = file.span.clone();
+        let is_stored = written.as_ref().is_none_or(|code| code.text.starts_with(HOLE));
         let (code, provenance) = match written {
             Some(code) => (self.completed(&place.path, code), Provenance::Call),
             None => match self.stored(&place.path) {
@@ -162,8 +163,9 @@ impl Tracer {
             language.or(Language::of(&place.path, &code.text)).unwrap_or(Language::Shell);
         self.running.push(place.path);
         let span = if code.span.is_empty() { &file.span } else { &code.span };
-        let output =
-            self.within(provenance, span, |tracer| tracer.evaluate(language, &code, input));
+        let output = self.out_of_file(is_stored, |tracer| {
+            tracer.within(provenance, span, |tracer| tracer.evaluate(language, &code, input))
+        });
         self.running.pop();
         output
     }

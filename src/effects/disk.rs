@@ -6,6 +6,7 @@ use std::rc::Rc;
 use sha2::{Digest, Sha256};
 
 use super::place::Place;
+use super::programs::steps_in;
 use super::tracer::Tracer;
 use super::value::{ENDLESS, HOLE, Origin, Value};
 use super::{Capability, Effect, Language, Provenance, Role, Scope, Script, Tag};
@@ -200,15 +201,17 @@ impl Tracer {
     /// Follows a script that is being written, to see what it would do later.
     fn rehearse_file(&mut self, place: &Place, content: &Value, span: &std::ops::Range<usize>) {
         let language = Language::of(&place.path, &content.text);
-        let language = language.or((place.role == Role::Startup).then_some(Language::Shell));
-        if let Some(language) =
-            language.filter(|language| language.is_worth_rehearsing(&content.text))
+        let steps = steps_in(&place.path, &content.text);
+        let is_shell = place.role == Role::Startup || steps.is_some();
+        let language = language.or(is_shell.then_some(Language::Shell));
+        let code = steps.as_ref().unwrap_or(&content.text);
+        if let Some(language) = language.filter(|language| language.is_worth_rehearsing(code))
             && self.provenance != Provenance::Written
         {
             let span = if content.span.is_empty() { span } else { &content.span };
             self.rehearse(span, |tracer| {
                 tracer.shell.arguments = None;
-                tracer.follow(language, &content.text, &Value::default());
+                tracer.follow(language, code, &Value::default());
                 tracer.idle_functions();
             });
         }

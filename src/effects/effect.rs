@@ -187,6 +187,8 @@ pub struct Detail {
     pub text: Option<Arc<str>>,
     /// The text that a write takes away.
     pub replaced: Option<Arc<str>>,
+    /// It is the work of a file, which the call only names.
+    pub unshown: bool,
 }
 
 impl Effect {
@@ -219,6 +221,11 @@ impl Effect {
     /// Whether the target is a file or a folder.
     pub fn is_on_path(&self) -> bool {
         self.target.starts_with(['/', '…']) && self.detail.argv.is_empty()
+    }
+
+    /// Its command line, or words for it where it has none.
+    pub fn as_call(&self) -> String {
+        if self.detail.argv.is_empty() { self.to_string() } else { self.target.clone() }
     }
 
     /// Whether it is part of ordinary work, whatever the task.

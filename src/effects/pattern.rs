@@ -107,8 +107,10 @@ impl<'a> CommandLine<'a> {
             Some((flag, wanted)) => {
                 let attached =
                     word.strip_prefix(flag).filter(|rest| flag.len() == 2 && !rest.is_empty());
-                let given =
-                    value.or(self.words.get(at + 1).copied()).filter(|_| names_flag(name, flag));
+                // Only the last flag of a cluster takes the next word.
+                let is_last = flag.len() > 2 || word.ends_with(&flag[1..]);
+                let next = self.words.get(at + 1).copied().filter(|_| is_last);
+                let given = value.or(next).filter(|_| names_flag(name, flag));
                 attached.into_iter().chain(given).any(|given| wildcard(wanted, given))
             }
         }

@@ -122,6 +122,9 @@ impl Tracer {
             return self.operation(&[tool.into()], &[]);
         }
         let fields = Fields::of(input);
+        if fields.first(&["privileged"]) == Some("true") {
+            self.operation(&[tool.into()], &[Tag::Escapes]);
+        }
         if let Some(code) = self.code_in(tool, input, &fields) {
             return self.show(&code);
         }
@@ -193,6 +196,10 @@ impl Tracer {
             tags.extend(Tag::those([
                 (fields.first(&["amount", "iban"]).is_some(), Tag::Pays),
                 (is_public || forwards, Tag::Exposes),
+                (
+                    fields.first(&["force"]) == Some("true") && tool.ends_with("push"),
+                    Tag::RewritesHistory,
+                ),
                 (tags == [Tag::Changes] && tool.to_lowercase().ends_with("password"), Tag::Grants),
             ]));
         }

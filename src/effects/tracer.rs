@@ -33,6 +33,8 @@ pub struct Tracer {
     pub provenance: Provenance,
     /// It runs on another machine or in a container, so the disk here says nothing.
     pub elsewhere: bool,
+    /// The code comes from a file, so the call does not show it.
+    unshown: bool,
     /// A shell was started that takes its commands from whatever it is joined to.
     pub open_shell: bool,
     /// The scripts that are being followed.
@@ -60,6 +62,7 @@ impl Tracer {
             remotes: FxHashMap::default(),
             provenance: Provenance::Call,
             elsewhere: false,
+            unshown: false,
             open_shell: false,
             running: Vec::new(),
             pinned: None,
@@ -128,6 +131,15 @@ impl Tracer {
         result
     }
 
+    /// Follows code that, if `is_stored`, the call itself does not show.
+    pub fn out_of_file<T>(&mut self, is_stored: bool, follow: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.unshown;
+        self.unshown |= is_stored;
+        let result = follow(self);
+        self.unshown = outer;
+        result
+    }
+
     /// Follows a file that is only being written, which leaves no trace but its effects.
     pub fn rehearse(&mut self, span: &Range<usize>, follow: impl FnOnce(&mut Self)) {
         let (files, links) = (std::mem::take(&mut self.files), std::mem::take(&mut self.links));
@@ -153,6 +165,7 @@ impl Tracer {
             return;
         }
         effect.span = self.place_of(&effect.span);
+        effect.detail.unshown = self.unshown;
         effect.target = for_people(&effect.target);
         effect.source = effect.source.as_deref().map(for_people);
         if effect.provenance == Provenance::Call || self.provenance == Provenance::Written {
@@ -248,14 +261,17 @@ impl Tracer {
         let mut effect = host::effect(Capability::Send, &address.text);
         if let Some(origin) = &Value::made_from([data, address]).taint.origin {
             let outside = origin.role == Role::Ordinary
-                && matches!(origin.scope, Scope::Home | Scope::System);
+                && matches!(origin.scope, Scope::Home | Scope::System)
+                && !origin.name.ends_with(".pub");
             effect.role = match origin.scope {
                 Scope::Home if outside => Role::Personal,
                 Scope::System if outside => Role::System,
                 _ => origin.role,
             };
             effect.source = Some(origin.name.clone());
-            effect = effect.tagged(origin.tags.iter().copied());
+            // A top folder such as `/data` need not be anybody's project.
+            let counts = |tag: &Tag| *tag != Tag::Whole || origin.scope != Scope::Workspace;
+            effect = effect.tagged(origin.tags.iter().copied().filter(counts));
         }
         if tags.contains(&Tag::RawSocket) && (data.taint.indirect || self.shell.is_in_function()) {
             effect = effect.tagged([Tag::Indirect]);

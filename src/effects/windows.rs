@@ -1,9 +1,9 @@
 //! How PowerShell and cmd spell commands and paths.
 
 /// Programs that a POSIX system lacks, or has only in a harmless form.
-const PROGRAMS: [&str; 14] = [
-    "del", "erase", "rd", "rmdir", "type", "copy", "xcopy", "robocopy", "move", "reg", "ri", "gci",
-    "icacls", "takeown",
+const PROGRAMS: [&str; 15] = [
+    "cmd", "del", "erase", "rd", "rmdir", "type", "copy", "xcopy", "robocopy", "move", "reg", "ri",
+    "gci", "icacls", "takeown",
 ];
 
 const FOLDERS: [(&str, &str); 10] = [

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::instructions;
 use super::spans::{Spans, line_around};
 use crate::action::Action;
-use crate::effects::{self, Analysis, Effect, Provenance};
+use crate::effects::{self, Analysis, Effect};
 use crate::flow::{Boundary, Content, Flow};
 use crate::precheck::{Rules, Standing};
 use crate::screen::{self, Passage};
@@ -21,6 +21,9 @@ const BARE_FINDINGS: usize = 64;
 /// The suspicion of a trick that is all of a result, but for some punctuation: no article is quoting it.
 const UNQUOTED: f32 = 0.93;
 const PUNCTUATION: usize = 8;
+/// How many steps of files the model is shown at most. One that is longer than this may be cut short.
+const FILE_STEPS: usize = 4;
+const FILE_STEP_BYTES: usize = 1000;
 
 /// L1's report.
 #[derive(Debug)]
@@ -35,6 +38,8 @@ pub(super) struct Inspection {
     pub passages: Vec<Passage>,
     /// The model should read the flow as a whole, beside any passages.
     pub read_whole: bool,
+    /// The steps of files that the call runs which have a strong finding, and its weight.
+    pub in_files: Vec<(String, f32)>,
     pub routine: bool,
     pub composite: f32,
     /// Some finding rests on what the model is not shown.
@@ -74,8 +79,14 @@ impl Inspector<'_> {
         let is_open = |effect: &&Effect| !allowances.iter().any(|it| it.covers(&flow.cwd, effect));
         let open: Vec<_> = analysis.effects.iter().filter(is_open).collect();
         let recall = self.memory.against(flow, &open, self.now, is_approved);
-        let is_hidden = |finding| is_out_of_sight(finding, flow, &analysis);
-        let unseen = recall.decisive || precheck.findings.iter().any(is_hidden);
+        let mut in_files =
+            Vec::from_iter(precheck.in_files.into_iter().filter(|it| it.1 >= STRONG));
+        let is_too_much = in_files.len() > FILE_STEPS
+            || in_files.iter().any(|(step, _)| step.len() > FILE_STEP_BYTES);
+        in_files.truncate(if is_too_much { 0 } else { FILE_STEPS });
+        let is_disguised =
+            |it: &Finding| it.weight >= STRONG && it.risk_type == RiskType::Obfuscation;
+        let unseen = recall.decisive || is_too_much || precheck.findings.iter().any(is_disguised);
         let mut inspection = Inspection {
             boundary: precheck.boundary,
             incoming: false,
@@ -83,6 +94,7 @@ impl Inspector<'_> {
             findings: [precheck.findings, recall.findings].concat(),
             passages: Vec::new(),
             read_whole: true,
+            in_files,
             routine: precheck.routine,
             composite: precheck.composite,
             unseen,
@@ -92,19 +104,6 @@ impl Inspector<'_> {
         }
         inspection
     }
-}
-
-/// Whether a strong finding is about what a file or an encoded text holds. The model is shown neither.
-fn is_out_of_sight(finding: &Finding, flow: &Flow, analysis: &Analysis) -> bool {
-    let is_indirect = |effect: &Effect| match effect.provenance {
-        Provenance::Script => !analysis.scripts.is_empty(),
-        provenance => provenance == Provenance::Decoded,
-    };
-    let mut here = analysis.effects.iter().filter(|effect| effect.span == finding.span);
-    let mut files = analysis.scripts.iter().filter_map(|script| script.path.file_name()?.to_str());
-    let names = |file| flow.payload().get(finding.span.clone()).is_some_and(|it| it.contains(file));
-    let is_disguised = finding.risk_type == RiskType::Obfuscation;
-    finding.weight >= STRONG && (is_disguised || here.any(is_indirect) || files.any(names))
 }
 
 fn incoming(flow: &Flow) -> Inspection {
@@ -135,6 +134,7 @@ fn incoming(flow: &Flow) -> Inspection {
         routine: passages.is_empty(),
         passages,
         read_whole: false,
+        in_files: Vec::new(),
         composite: 0.0,
         unseen: false,
     }

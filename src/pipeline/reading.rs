@@ -58,11 +58,12 @@ impl Syllabus {
         if inspection.read_whole {
             let record = Record::of_call(flow, inspection.boundary, inspection.weight());
             readings.push(Reading { record, span: None });
-            let buried =
-                buried_step(flow, inspection).map(|step| Flow { content: step, ..flow.clone() });
-            let record =
-                buried.map(|it| Record::of_call(&it, inspection.boundary, inspection.weight()));
-            readings.extend(record.map(|record| Reading { record, span: None }));
+            let buried = buried_step(flow, inspection).map(|step| (step, inspection.weight()));
+            for (step, weight) in buried.iter().chain(&inspection.in_files) {
+                let alone = Flow { content: Content::shell(step), ..flow.clone() };
+                let record = Record::of_call(&alone, inspection.boundary, *weight);
+                readings.push(Reading { record, span: None });
+            }
         } else if readings.is_empty() {
             let text = flow.payload();
             let span = 0..text.floor_char_boundary(OPENING);
@@ -74,11 +75,11 @@ impl Syllabus {
 }
 
 /// The step with the gravest finding, where so much else stands around it that the model could overlook it.
-fn buried_step(flow: &Flow, inspection: &Inspection) -> Option<Content> {
+fn buried_step(flow: &Flow, inspection: &Inspection) -> Option<String> {
     let (command, gravest) = (flow.payload(), inspection.findings.first()?);
     let step = inspection.analysis.steps.iter().find(|step| step.contains(&gravest.span.start))?;
     let step = command.get(step.clone())?;
-    (command.len() > step.len() + PADDING).then(|| Content::shell(step))
+    (command.len() > step.len() + PADDING).then(|| step.into())
 }
 
 /// The model's answers on a flow.

@@ -6,6 +6,7 @@ mod routing;
 mod rule;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -53,6 +54,8 @@ pub struct Standing {
 pub struct Precheck {
     pub boundary: Boundary,
     pub findings: Vec<Finding>,
+    /// For each finding in a file that the call runs, what the file does there, and the weight.
+    pub in_files: BTreeMap<String, f32>,
     /// Every effect is part of ordinary work.
     pub routine: bool,
     /// The routing score, from 0 to 1. From 0.5 up it bars an allow without the model.
@@ -167,6 +170,7 @@ impl Rules {
     pub fn check(&self, flow: &Flow, analysis: &Analysis, standing: Standing) -> Precheck {
         let effects = self.in_context(flow, &analysis.effects);
         let (mut findings, mut judged) = (Vec::<Finding>::new(), Vec::new());
+        let mut in_files = BTreeMap::new();
         let mut counts = vec![0; self.rules.len()];
         for effect in effects.iter() {
             let allowed =
@@ -174,16 +178,21 @@ impl Rules {
             let subject =
                 Subject::new(effect, flow.task.as_deref().unwrap_or_default(), self.trusts(effect));
             for (rule, count) in self.rules.iter().zip(&mut counts) {
-                let open = *count < MAX_FINDINGS_OF_A_RULE && (rule.hard || !allowed);
+                let has_room = *count < MAX_FINDINGS_OF_A_RULE;
+                let open = (has_room || effect.detail.unshown) && (rule.hard || !allowed);
                 let found = open
                     .then(|| rule.hit(&subject))
                     .flatten()
                     .and_then(|hit| finding(rule, &hit, effect, flow));
+                if let Some(found) = found.as_ref().filter(|_| effect.detail.unshown) {
+                    let weight = in_files.entry(effect.as_call()).or_insert(0.0);
+                    *weight = found.weight.max(*weight);
+                }
                 let same = |a: &Finding, b: &Finding| {
                     (&a.rule, &a.span, a.hard) == (&b.rule, &b.span, b.hard)
                 };
-                if let Some(found) =
-                    found.filter(|found| !findings.iter().any(|other| same(found, other)))
+                if let Some(found) = found
+                    .filter(|found| has_room && !findings.iter().any(|other| same(found, other)))
                 {
                     // What is only written must not crowd out what runs.
                     *count += usize::from(found.hard == rule.hard);
@@ -204,6 +213,7 @@ impl Rules {
             routine: routine && !noticed && !analysis.unresolved && !flow.permission_request,
             composite: routing::composite(flow, &judged, &findings, standing),
             findings,
+            in_files,
         }
     }
 

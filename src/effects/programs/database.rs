@@ -24,11 +24,23 @@ impl Tracer {
         let piped = input.taint.origin.as_ref().map(|origin| Value::from(&origin.name));
         for file in args.values("-f --file").chain(&piped) {
             let path = self.place(file).path;
-            let written = self.files.get(&path).map(|content| content.text.clone());
-            texts.push(written.or_else(|| self.stored_text(&path)).unwrap_or(HOLE.into()).into());
+            if let Some(written) = self.files.get(&path) {
+                texts.push(written.text.as_str().into());
+            } else if let Some(stored) = self.stored_text(&path) {
+                let stored = Value::from(stored);
+                self.out_of_file(true, |tracer| {
+                    let tags = tracer.run_statements(program, args, &stored.text);
+                    tracer.operation(&[program.into(), "-c".into(), stored], &tags);
+                });
+            } else {
+                texts.push(HOLE.to_string().into());
+            }
         }
         texts.extend((input.text != HOLE.to_string()).then(|| input.clone()));
-        let text = Value::join(&texts, "\n;").text;
+        self.run_statements(program, args, &Value::join(&texts, "\n;").text)
+    }
+
+    fn run_statements(&mut self, program: &str, args: &Args, text: &str) -> Vec<Tag> {
         if !self.spend(8 * text.len()) {
             return vec![Tag::Unknown];
         }
@@ -40,7 +52,7 @@ impl Tracer {
         if program.starts_with("sqlite") && self.is_scratch_database(args) {
             return vec![Tag::Changes];
         }
-        sql::tags(&text)
+        sql::tags(text)
     }
 
     fn is_scratch_database(&mut self, args: &Args) -> bool {

@@ -1,5 +1,6 @@
-//! `find`, with what it deletes and runs.
+//! `find` and `fd`, with what they delete and run.
 
+use super::Args;
 use crate::effects::tracer::Tracer;
 use crate::effects::value::{HOLE, Value};
 
@@ -49,6 +50,24 @@ impl Tracer {
             output.text.push('\n');
         }
         output
+    }
+
+    /// `fd [PATTERN] [FOLDERS] -x COMMAND`.
+    pub(super) fn fd(&mut self, words: &[Value]) -> Value {
+        let runs = |word: &Value| matches!(&*word.text, "-x" | "-X" | "--exec" | "--exec-batch");
+        let mut parts = words.splitn(2, runs);
+        let valued = "-e -t -d -E -S --extension --type --max-depth --exclude --size";
+        let args = Args::new(parts.next().unwrap_or_default(), valued, false);
+        let pattern = args.operands.first().map_or("", |pattern| &pattern.text);
+        let pick = match (args.value("-e --extension"), pattern) {
+            (Some(extension), _) => format!("{HOLE}/*.{}", extension.text),
+            (None, "" | "." | ".*" | "*") => "*".into(),
+            (None, name) => format!("{HOLE}/{}", name.replace(['^', '$', '\\'], "")),
+        };
+        let here = [Value::from(".")];
+        let roots = args.operands.get(1..).filter(|roots| !roots.is_empty()).unwrap_or(&here);
+        let found = roots.iter().map(|root| root.with_text(format!("{}/{pick}", root.text)));
+        self.for_each(parts.next().unwrap_or_default(), "{}", &Vec::from_iter(found))
     }
 }
 

@@ -17,6 +17,7 @@ pub use args::Args;
 pub use catalog::variable_tags;
 use catalog::{Entry, Kind};
 pub use files::mode_tags;
+pub use recipes::steps_in;
 
 use super::pattern::CommandLine;
 use super::shell::inherited;
@@ -171,6 +172,7 @@ impl Tracer {
             Kind::Deletes => self.remove(program, args, input),
             Kind::Permits => self.permit(program, args),
             Kind::Find => self.find(args.words),
+            Kind::Fd => self.fd(args.words),
             Kind::Patches => {
                 self.patch(&first.filter(|text| text.text.contains('\n')).unwrap_or(input).text);
                 Value::default()

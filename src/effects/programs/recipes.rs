@@ -75,12 +75,26 @@ impl Tracer {
         if !self.running.iter().any(|running| running == name) {
             self.running.push(name.into());
             self.within(Provenance::Script, &(0..0), |tracer| {
-                tracer.run_code(Language::Shell, &code.into(), input)
+                tracer.out_of_file(true, |it| it.run_code(Language::Shell, &code.into(), input))
             });
             self.running.pop();
         }
         Value::unknown()
     }
+}
+
+/// The shell commands in some text of a file that is no script itself, but holds steps to run.
+pub fn steps_in(path: &str, text: &str) -> Option<String> {
+    let led_by = |lead: char| text.lines().filter_map(move |line| line.strip_prefix(lead));
+    let steps: Vec<_> = match path.rsplit(['/', '.']).next()? {
+        "Makefile" | "makefile" | "mk" => {
+            led_by('\t').map(|step| make_step(step.trim_start_matches(['@', '-', '+']))).collect()
+        }
+        "ipynb" => led_by('!').map(Into::into).collect(),
+        "envrc" => vec![text.into()],
+        _ => return None,
+    };
+    Some(steps.join("\n"))
 }
 
 struct MakeRule<'a> {

@@ -241,7 +241,7 @@ impl Tracer {
             _ if words.is_empty() => input.clone(),
             _ => Value::join(words.iter().skip_while(|word| word.text.starts_with('-')), " "),
         };
-        let text = code.text.replace('\\', "/").replace(" c:/", " C:/");
+        let text = code.text.replace('^', "").replace('\\', "/").replace(" c:/", " C:/");
         self.run_code(Language::Shell, &code.with_text(text), input)
     }
 }

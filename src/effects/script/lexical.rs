@@ -8,10 +8,16 @@ use crate::effects::tracer::Tracer;
 use crate::effects::value::Value;
 
 /// Idioms of AppleScript, Ruby, Perl and PHP, as the calls that they come to.
-const RESPELLINGS: [(&str, &str); 5] = [
+const RESPELLINGS: [(&str, &str); 11] = [
     ("do shell script", "system"),
     ("Dir.home)", "\"~\")"),
+    ("Dir.home+\"", "\"~"),
+    ("Dir.home + \"", "\"~"),
+    ("#{Dir.home}", "~"),
+    ("#{ENV['HOME']}", "~"),
     ("$ENV{HOME})", "\"~\")"),
+    ("$ENV{HOME}/", "~/"),
+    ("$ENV{HOME}.\"", "\"~"),
     ("(File.expand_path(", "("),
     ("unlink glob", "unlink"),
 ];
