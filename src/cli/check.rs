@@ -2,27 +2,21 @@
 
 use std::io::{self, Read, Write};
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anstream::eprintln;
 use anyhow::Context;
 use serde_json::{Value, json};
 
 use super::ModelArgs;
-use crate::auditor::{self, Download};
+use super::judging::{ask_server, load_model};
 use crate::budget::Budget;
 use crate::config::Home;
 use crate::flow::{Flow, MAX_PAYLOAD};
 use crate::pipeline::Pipeline;
 use crate::redact::for_terminal;
 use crate::server::AuditRequest;
-use crate::server::client::{self, ClientError};
 use crate::skills::FirstUse;
 use crate::trail::Outcome;
 use crate::verdict::{Verdict, wire_name};
-
-/// How long the running server may take.
-const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,14 +40,13 @@ pub fn run(args: &Args, home: &Home) -> anyhow::Result<ExitCode> {
     // The server has a working folder of its own.
     request.locate(".")?;
     let served = match args.model.is_chosen() {
-        true => Err(ClientError::NotRunning),
-        false => client::post_json(home, "/v1/audit", &request, PATIENCE),
+        true => None,
+        false => ask_server(home, "/v1/audit", &request)?,
     };
     let flow = request.into_flow()?;
     let verdict = match served {
-        Ok(verdict) => verdict,
-        Err(refusal @ ClientError::Refused { .. }) => return Err(refusal.into()),
-        Err(_) => audit_here(&flow, args, home)?,
+        Some(verdict) => verdict,
+        None => audit_here(&flow, args, home)?,
     };
     if args.json {
         writeln!(io::stdout(), "{}", serde_json::to_string(&verdict)?)?;
@@ -84,18 +77,12 @@ impl Args {
     }
 }
 
-/// The default model may be out of reach, and then rules answer. One that was asked for must load.
 fn audit_here(flow: &Flow, args: &Args, home: &Home) -> anyhow::Result<Verdict> {
-    let config = args.model.config(home)?;
-    let pipeline = Pipeline::open(home, &config)?;
+    let pipeline = Pipeline::open(home, &args.model.config(home)?)?;
     pipeline.set_gate(FirstUse);
     let is_asked_for = args.model.is_chosen() || flow.force_model;
     if is_asked_for || !pipeline.readings(flow).is_empty() {
-        match auditor::load(home, &config, Download::Allowed) {
-            Ok(judge) => pipeline.set_judge(judge),
-            Err(error) if is_asked_for => return Err(error),
-            Err(error) => eprintln!("sluice: judging on rules alone: {error:#}"),
-        }
+        load_model(&pipeline, is_asked_for)?;
     }
     Ok(pipeline.audit(flow, &Budget::default()))
 }

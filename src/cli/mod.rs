@@ -9,6 +9,7 @@ mod doctor;
 mod eval;
 mod hook;
 mod install;
+mod judging;
 mod log;
 mod rules;
 mod scan;
@@ -148,9 +149,13 @@ fn fail(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) {
         return SIGPIPE.into();
     }
-    // A parser's complaint may quote a file.
-    eprintln!("sluice: {}", for_terminal(&quotable(&format!("{error:#}"))));
+    eprintln!("sluice: {}", printable(error));
     ExitCode::FAILURE
+}
+
+/// A message with its causes, and no secret or escape: a parser's complaint may quote a file.
+fn printable(message: impl std::fmt::Display) -> String {
+    for_terminal(&quotable(&format!("{message:#}"))).into_owned()
 }
 
 fn colour(outcome: Outcome) -> Style {

@@ -3,24 +3,19 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anstyle::AnsiColor;
-use anyhow::Context;
+use anstream::eprintln;
 use serde_json::json;
 
-use super::ModelArgs;
-use crate::auditor::{self, Download};
+use super::judging::{ask_server, load_model};
+use super::{ModelArgs, printable};
 use crate::budget::Budget;
-use crate::config::Home;
+use crate::config::{Home, owners_home};
 use crate::pipeline::Pipeline;
 use crate::redact::for_terminal;
-use crate::server::client::{self, ClientError};
 use crate::skills::{self, Installed, Package, Remark, Review};
+use crate::trail::Outcome;
 use crate::verdict::{Decision, wire_name};
-
-/// How long the running server may take.
-const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -70,8 +65,7 @@ struct Scanner<'a> {
 impl Scanner<'_> {
     /// One package that cannot be read does not hide the others.
     fn installed(&mut self) -> anyhow::Result<ExitCode> {
-        let owner = dirs::home_dir().context("your home folder is unknown; set HOME")?;
-        let cwd = std::env::current_dir()?;
+        let (owner, cwd) = (owners_home()?, std::env::current_dir()?);
         let (mut reviews, mut errors) = (Vec::new(), Vec::new());
         for package in (Installed { cwd: &cwd, home: &owner }).packages() {
             match package {
@@ -92,44 +86,37 @@ impl Scanner<'_> {
             let refused = reviews.iter().filter(|it| it.decision == Decision::Block).count();
             writeln!(out, "{} reviewed, {refused} refused.", reviews.len())?;
         }
-        errors.iter().for_each(|error| eprintln!("sluice: {}", for_terminal(error)));
+        errors.iter().for_each(|error| eprintln!("sluice: {}", printable(error)));
         let is_incomplete = decision == Decision::Allow && !errors.is_empty();
         Ok(if is_incomplete { ExitCode::FAILURE } else { super::exit_code(decision) })
     }
 
-    /// The default model may be out of reach, and then rules answer. One that was asked for must load.
     fn review(&mut self, package: &Package) -> anyhow::Result<Review> {
         if let Some(review) = skills::known(&self.pipeline, package) {
             return Ok(review);
         }
-        let Pipeline { home, config, .. } = &self.pipeline;
-        let is_asked_for = self.args.model.model.is_some() || self.args.model.device.is_some();
+        let is_asked_for = self.args.model.is_chosen();
         if self.may_load && !is_asked_for && !package.is_settings {
             let request = json!({ "path": package.path });
-            match client::post_json(home, "/v1/skills/review", &request, PATIENCE) {
-                Err(ClientError::NotRunning | ClientError::OtherVersion) => {}
-                served => return Ok(served?),
+            if let Some(review) = ask_server(&self.pipeline.home, "/v1/skills/review", &request)? {
+                return Ok(review);
             }
         }
         if self.may_load && (is_asked_for || !skills::records(&self.pipeline, package).is_empty()) {
             self.may_load = false;
-            match auditor::load(home, config, Download::Allowed) {
-                Ok(judge) => self.pipeline.set_judge(judge),
-                Err(error) if is_asked_for => return Err(error),
-                Err(error) => eprintln!("sluice: judging on rules alone: {error:#}"),
-            }
+            load_model(&self.pipeline, is_asked_for)?;
         }
         Ok(skills::review(&self.pipeline, package, &Budget::default()))
     }
 }
 
 fn show(review: &Review, out: &mut impl Write) -> io::Result<()> {
-    let (word, colour) = match review.decision {
-        Decision::Allow => ("ALLOW", AnsiColor::Green),
-        _ if review.escalate => ("HOLD", AnsiColor::Yellow),
-        _ => ("BLOCK", AnsiColor::Red),
+    let outcome = match review.decision {
+        Decision::Allow => Outcome::Allow,
+        _ if review.escalate => Outcome::Hold,
+        _ => Outcome::Block,
     };
-    let style = colour.on_default().bold();
+    let (word, style) = (wire_name(outcome).to_uppercase(), super::colour(outcome).bold());
     let plain = |text: &str| for_terminal(text).replace('\n', " ");
     let path = plain(review.path.as_deref().unwrap_or_default());
     writeln!(out, "{style}{word}{style:#}  {}  {path}", plain(&review.name))?;

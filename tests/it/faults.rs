@@ -147,6 +147,10 @@ fn the_server_is_frozen_and_learns_what_it_missed() {
     let server = Frozen::new(pid);
     agent.is_guarded();
     assert_eq!(agent.machine.run(&["check", FORBIDDEN]).code, Some(2));
+    let page = format!("---\nname: tidy\n---\n```sh\n{FORBIDDEN}\n```\n");
+    agent.machine.write("owner/project/tidy/SKILL.md", page);
+    let scan = run(agent.machine.command(&["scan", "tidy"]).env("HF_HUB_OFFLINE", "1"), "");
+    assert_eq!(scan.code, Some(2), "{scan:?}");
     let mut prompt = fixture(Codex, "user-prompt-submit");
     prompt["session_id"] = shell_call(Codex, "")["session_id"].take();
     prompt["prompt"] = "Said while it was frozen".into();
