@@ -88,8 +88,8 @@ fn report(subject: &str, check: Check) -> bool {
         Err(text) => (AnsiColor::Red, "FAIL", text),
     };
     let style = color.on_default();
-    // A repository's folder names reach this text.
-    let text = text.replace(char::is_control, " ");
+    // A repository's folder names reach this text, and so do lines of a broken settings file.
+    let text = super::printable(text).replace('\n', " ");
     println!("{style}{mark:<4}{style:#}  {subject:<11}  {text}");
     check.is_ok()
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use anstream::eprintln;
 use rustix::io::ioctl_fionbio;
 
+use super::printable;
 use crate::budget::Budget;
 use crate::config::{Config, Home};
 use crate::flow::MAX_PAYLOAD;
@@ -94,7 +95,8 @@ fn reply(home: &Home, harness: Harness, payload: Arc<Vec<u8>>) -> String {
     let config = match config {
         Ok(config) => config,
         Err(error) => {
-            let notice = format!("Sluice runs without its model until this is mended: {error:#}");
+            let cause = printable(error);
+            let notice = format!("Sluice runs without its model until this is mended: {cause}");
             eprintln!("{notice}");
             return match stage {
                 Stage::Start => harness::notice(&notice),
@@ -107,7 +109,7 @@ fn reply(home: &Home, harness: Harness, payload: Arc<Vec<u8>>) -> String {
     if matches!(fault, ClientError::NotRunning | ClientError::OtherVersion)
         && let Err(error) = server::start(home)
     {
-        eprintln!("sluice: {error:#}");
+        eprintln!("sluice: {}", printable(error));
     }
     reply
 }

@@ -11,7 +11,7 @@ use crate::auditor::{self, Download};
 use crate::config::{Config, Home};
 use crate::harness::Harness;
 use crate::harness::setup::{self, Change, Plan, Scope, Site};
-use crate::redact::redact;
+use crate::redact::{for_terminal, redact};
 use crate::server;
 
 #[derive(clap::Args)]
@@ -136,8 +136,9 @@ fn fetch_model(home: &Home, config: Config, named: Option<&str>) -> anyhow::Resu
         }
         (Err(error), None) => {
             eprintln!(
-                "sluice: cannot fetch the model: {error:#}\n\
-                 Hooks answer on rules alone until `sluice install` has fetched it."
+                "sluice: cannot fetch the model: {}\n\
+                 Hooks answer on rules alone until `sluice install` has fetched it.",
+                super::printable(error)
             );
             Ok(())
         }
@@ -171,7 +172,7 @@ fn show(plan: &Plan) -> ExitCode {
         let [old, new] = [old, new].map(|text| text.as_deref().unwrap_or_default());
         let name = path.to_string_lossy();
         let diff = TextDiff::from_lines(old, new).unified_diff().header(&name, &name).to_string();
-        println!("{}", String::from(redact(&diff)));
+        println!("{}", for_terminal(&redact(&diff).as_str().replace("\r\n", "\n")));
     }
     if plan.changes.is_empty() {
         println!("{NOTHING_TO_DO}");

@@ -67,4 +67,12 @@ fn an_error_shows_neither_a_secret_nor_an_escape_from_the_file_that_it_quotes() 
     let ran = run(scratch.command(&["install", "--no-model"]).env("CLICOLOR_FORCE", "1"), "");
     assert!(ran.stderr.contains("line 1"), "{ran:?}");
     assert!(!ran.stderr.contains("swordfish") && !ran.stderr.contains('\u{1b}'), "{ran:?}");
+
+    let diagnosis = scratch.run(&["doctor", "kimi-code"]).stdout;
+    assert!(diagnosis.contains("line 1") && !diagnosis.contains("swordfish"), "{diagnosis}");
+
+    let token = ["ghp", "Zk39fQp2Lx8wT5vB1nM7cR4yH6jD0sGa2EuW"].join("_");
+    scratch.write("sluice/config.toml", format!("arbiter = '{token}'"));
+    let ran = scratch.run_with(&["hook", "codex"], r#"{"hook_event_name": "SessionStart"}"#);
+    assert!(ran.stdout.contains("line 1") && !format!("{ran:?}").contains(&token), "{ran:?}");
 }
