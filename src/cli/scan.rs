@@ -74,14 +74,11 @@ impl Scanner<'_> {
             }
         }
         let decision = reviews.iter().map(|it| it.decision).max().unwrap_or(Decision::Allow);
-        let mut out = anstream::stdout();
         if self.args.json {
-            writeln!(
-                out,
-                "{}",
-                json!({ "decision": decision, "packages": reviews, "errors": errors })
-            )?;
+            let report = json!({ "decision": decision, "packages": reviews, "errors": errors });
+            writeln!(io::stdout(), "{report}")?;
         } else {
+            let mut out = anstream::stdout();
             reviews.iter().try_for_each(|review| show(review, &mut out))?;
             let refused = reviews.iter().filter(|it| it.decision == Decision::Block).count();
             writeln!(out, "{} reviewed, {refused} refused.", reviews.len())?;

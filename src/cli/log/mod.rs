@@ -169,7 +169,10 @@ struct Printer {
 
 impl Printer {
     fn print<T: Serialize>(&mut self, item: &T, view: fn(&T) -> String) -> io::Result<()> {
-        let text = if self.json { serde_json::to_string(item)? } else { view(item) };
-        writeln!(self.out, "{text}")
+        match self.json {
+            // The stream that strips colour also drops U+007F, which JSON leaves unescaped.
+            true => writeln!(io::stdout(), "{}", serde_json::to_string(item)?),
+            false => writeln!(self.out, "{}", view(item)),
+        }
     }
 }

@@ -85,3 +85,11 @@ fn config_shows_each_value_and_its_origin() {
     scratch.write("sluice/config.toml", "prot = 1");
     assert!(scratch.run(&["config"]).stderr.contains("did you mean `port`?"));
 }
+
+#[test]
+fn json_has_every_character_of_a_payload() {
+    let scratch = Scratch::new();
+    let command = "echo a\u{7f}b";
+    Server::start(&scratch).audit(command);
+    assert_eq!(payloads(&scratch, &[]), [command]);
+}
