@@ -79,6 +79,11 @@ pub fn install(args: &Args, home: &Home) -> anyhow::Result<ExitCode> {
     };
     // A broken file is reported before a long download, which an agent may save its settings during.
     let (first, config) = (plan()?, Config::load(home)?);
+    ensure!(
+        args.model.is_none() || config.shared_model.is_none(),
+        "[shared_model] in {} takes the place of a local model; remove it, or leave out --model",
+        home.config().display()
+    );
     if *dry_run {
         return Ok(show(&first));
     }

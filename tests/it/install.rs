@@ -165,6 +165,36 @@ fn a_linked_file_stays_linked_and_keeps_its_mode() {
 }
 
 #[test]
+fn a_link_to_a_missing_file_is_not_replaced() {
+    let machine = Scratch::new();
+    fs::create_dir(machine.path("owner/.claude")).unwrap();
+    symlink(machine.path("dotfiles/claude.json"), machine.path(CLAUDE)).unwrap();
+    assert!(install(&machine, &[]).stderr.contains("a link to a missing file"));
+    assert!(machine.path(CLAUDE).is_symlink());
+}
+
+#[test]
+fn a_model_that_would_never_be_loaded_is_refused() {
+    let machine = Scratch::new();
+    let settings = "[shared_model]\napi = 'sluice'\nurl = 'http://127.0.0.1:1'";
+    machine.write("sluice/config.toml", settings);
+    let ran = machine.run(&["install", "codex", "--model", "missing.gguf"]);
+    assert!(ran.code == Some(1) && ran.stderr.contains("leave out --model"), "{ran:?}");
+    assert_eq!(read(&machine, "sluice/config.toml"), settings);
+}
+
+#[test]
+fn every_user_can_reach_managed_settings_whatever_the_umask() {
+    let machine = Scratch::new();
+    let mut shell = machine.program("sh");
+    shell.args(["-c", "umask 077; exec \"$@\"", "sh", SLUICE, "install", "--managed", "codex"]);
+    run(shell.arg("--root").arg(machine.path("root")).env("SLUICE_HOME", machine.home()), "").ok();
+    for folder in ["root/etc", "root/etc/codex"] {
+        assert_eq!(machine.path(folder).metadata().unwrap().permissions().mode() & 0o777, 0o755);
+    }
+}
+
+#[test]
 fn a_new_home_replaces_the_old_entries() {
     let machine = Scratch::new();
     configure(&machine);
@@ -262,6 +292,8 @@ fn doctor_finds_each_way_to_switch_the_hook_off() {
         assert!(ran.code == Some(1) && ran.stdout.contains(expected), "{ran:#?}");
         machine.write(&path, original);
     }
+    let endless = machine.path(in_project(".claude/settings.json"));
+    symlink("/dev/zero", endless).unwrap();
     doctor(&machine, &[]).ok();
     assert!(doctor(&machine, &["--home", "elsewhere"]).stdout.contains("have another home"));
 }

@@ -8,9 +8,11 @@ mod programs;
 mod site;
 mod trust;
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use serde_json::Value;
 
 pub use diagnosis::{Check, diagnose};
@@ -51,6 +53,12 @@ impl<'a> Plan<'a> {
         let command = handlers::command(harness, self.scope, self.home)?;
         let wired = self.edit(harness, Some(&command))?;
         for ((file, new), (_, unwired)) in wired.into_iter().zip(self.edit(harness, None)?) {
+            // Writing it would put a file in the link's place.
+            ensure!(
+                file.text.is_some() || !file.path.is_symlink(),
+                "{} is a link to a missing file; mend it and try again",
+                file.path.display()
+            );
             let made_folder = match self.backups.files.get(&file.path) {
                 Some(backup) => backup.made_folder,
                 None => file.path.parent().is_some_and(|folder| !folder.exists()),
@@ -81,8 +89,13 @@ impl<'a> Plan<'a> {
                 self.backups.save(self.home)?;
             }
             match new {
-                Some(text) => replace_file(&path, text, mode)?,
-                None => std::fs::remove_file(&path)
+                Some(text) => {
+                    if self.scope == Scope::Managed {
+                        create_shared_folders(&path)?;
+                    }
+                    replace_file(&path, text, mode)?;
+                }
+                None => fs::remove_file(&path)
                     .with_context(|| format!("cannot remove {}", path.display()))?,
             }
             if backup.is_none() {
@@ -93,7 +106,7 @@ impl<'a> Plan<'a> {
         }
         for folder in made_folders {
             // It stays if anything else is in it by now.
-            let _ = std::fs::remove_dir(folder);
+            let _ = fs::remove_dir(folder);
         }
         Ok(())
     }
@@ -175,6 +188,16 @@ impl<'a> Plan<'a> {
         let document = text.and_then(|text| Document::parse(path, text).ok());
         document.map_or(Value::Null, |document| document.value())
     }
+}
+
+/// Makes the missing folders above `file` so that every user can enter them, whatever the umask.
+fn create_shared_folders(file: &Path) -> anyhow::Result<()> {
+    let folders: Vec<_> = file.ancestors().skip(1).collect();
+    folders.into_iter().rev().filter(|folder| !folder.exists()).try_for_each(|folder| {
+        fs::create_dir(folder)
+            .and_then(|()| fs::set_permissions(folder, Permissions::from_mode(0o755)))
+            .with_context(|| format!("cannot create {}", folder.display()))
+    })
 }
 
 /// Records the owner's paths, for hooks and for the server that they start.

@@ -60,7 +60,9 @@ impl Site {
     pub(super) fn project_settings(&self, harness: Harness, cwd: &Path) -> Vec<PathBuf> {
         let names = Names::of(harness);
         let folders = cwd.ancestors().take_while(|folder| *folder != self.owner);
-        folders.flat_map(|it| names.project.iter().map(|file| it.join(file))).collect()
+        let paths = folders.flat_map(|it| names.project.iter().map(|file| it.join(file)));
+        // A repository can link one to a device, which has no end to read to.
+        paths.filter(|path| path.is_file()).collect()
     }
 
     fn folder(&self, harness: Harness) -> PathBuf {
