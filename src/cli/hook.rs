@@ -115,14 +115,35 @@ fn reply(home: &Home, harness: Harness, payload: Arc<Vec<u8>>) -> String {
 }
 
 fn on_rules(home: &Home, config: &Config, harness: Harness, payload: Arc<Vec<u8>>) -> String {
-    let late = payload.clone();
+    let (settings, late) = (config.clone(), payload.clone());
     let _watchdog =
-        watchdog(RULES_TIME, move || harness::refuse(harness, &late, "it took too long"));
+        watchdog(RULES_TIME, move || give_up(&settings, harness, &late, "it took too long"));
     match harness::contained(|| Pipeline::open_unattended(home, config)) {
         Ok(pipeline) => {
             pipeline.set_gate(FirstUse);
             harness::answer(&pipeline, harness, &payload, &Budget::within(RULES_TIME))
         }
-        Err(error) => harness::refuse(harness, &payload, &format!("{error:#}")),
+        Err(error) => give_up(config, harness, &payload, &printable(error)),
+    }
+}
+
+/// Observe mode stops nothing, not even what could not be audited.
+fn give_up(config: &Config, harness: Harness, payload: &[u8], cause: &str) -> String {
+    match config.observes(&harness::folder(payload)) {
+        true => NO_OBJECTION.into(),
+        false => harness::refuse(harness, payload, cause),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn giving_up_blocks_unless_sluice_only_observes() {
+        for observe in [false, true] {
+            let config = Config { observe, ..Config::default() };
+            assert_eq!(give_up(&config, Harness::Codex, b"", "late") == NO_OBJECTION, observe);
+        }
     }
 }

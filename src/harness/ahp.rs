@@ -4,6 +4,7 @@
 //! so each of those becomes a block here.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -70,6 +71,7 @@ enum EventType {
 pub fn answer(pipeline: &Pipeline, request: &[u8]) -> Vec<u8> {
     let parsed = from_javascript::<Value>(request).context("the request is unreadable");
     let id = parsed.as_ref().map_or(Value::Null, |request| request["id"].clone());
+    let sender = parsed.as_ref().map(sender).unwrap_or_default();
     let outcome = parsed.map_err(|error| (PARSE_ERROR, error)).and_then(|request| {
         if request["method"] != METHOD {
             return Err((METHOD_NOT_FOUND, anyhow::anyhow!("the only method is {METHOD}")));
@@ -80,7 +82,7 @@ pub fn answer(pipeline: &Pipeline, request: &[u8]) -> Vec<u8> {
         Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
         Err((code, error)) => {
             let message = quotable(&format!("{error:#}"));
-            let ruling = unaudited(pipeline, &Ahp { native: None }, &Payload::default(), &message);
+            let ruling = unaudited(pipeline, &Ahp { native: None }, &sender, &message);
             let data = json!({
                 "rpc_error_code": "INVALID_REQUEST",
                 "retry_eligible": false,
@@ -91,6 +93,17 @@ pub fn answer(pipeline: &Pipeline, request: &[u8]) -> Vec<u8> {
         }
     };
     reply.to_string().into_bytes()
+}
+
+/// The session and the folder that a request names, however wrong the rest of it is.
+fn sender(request: &Value) -> Payload {
+    let event = &request["params"]["event"];
+    let session_id = event["session_id"].as_str().map(Into::into);
+    Payload { session_id, cwd: folder(&event["payload"]), ..Payload::default() }
+}
+
+fn folder(fields: &Value) -> Option<PathBuf> {
+    fields["cwd"].as_str().or(fields["working_directory"].as_str()).map(Into::into)
 }
 
 fn decide(pipeline: &Pipeline, params: &Value) -> anyhow::Result<Value> {
@@ -184,7 +197,7 @@ impl Event {
         let structured = structured.filter(|it: &Value| it.is_object() || it.is_array());
         Payload {
             session_id: Some(self.session_id),
-            cwd: text("cwd").or_else(|| text("working_directory")).map(Into::into),
+            cwd: folder(fields),
             agent_id: nested.or_else(|| text("agent_id")),
             prompt: fields["prompt"].clone(),
             tool_name: self.tool_name.or_else(|| text("tool")),

@@ -59,7 +59,7 @@ pub fn answer(pipeline: &Pipeline, harness: Harness, payload: &[u8], budget: &Bu
         Ok(adapter.reply(stage, ruling, &payload))
     });
     let reply = reply.unwrap_or_else(|error| {
-        let payload = Payload::parse(payload).unwrap_or_default();
+        let payload = Payload::salvage(payload);
         let ruling = unaudited(pipeline, adapter, &payload, &quotable(&format!("{error:#}")));
         adapter.reply(stage, ruling, &payload)
     });
@@ -78,13 +78,13 @@ fn unaudited(pipeline: &Pipeline, adapter: &dyn Adapter, payload: &Payload, caus
 /// The reply that blocks a payload which could not be audited, because of `cause`.
 pub fn refuse(harness: Harness, payload: &[u8], cause: &str) -> String {
     let Some(stage) = harness.stage(payload) else { return NO_OBJECTION.into() };
-    let payload = Payload::parse(payload).unwrap_or_default();
+    let payload = Payload::salvage(payload);
     harness.adapter().reply(stage, Ruling::unaudited(cause), &payload).to_string()
 }
 
-/// The agent's working folder, if the payload can be read.
-pub fn folder(payload: &[u8]) -> Option<std::path::PathBuf> {
-    Payload::parse(payload).ok().map(|payload| payload.folder())
+/// The agent's working folder, however broken the rest of the payload is.
+pub fn folder(payload: &[u8]) -> std::path::PathBuf {
+    Payload::salvage(payload).folder()
 }
 
 /// The reply to the start of a session that shows the owner `text`.

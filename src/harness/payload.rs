@@ -36,6 +36,15 @@ impl Payload {
         Ok(payload)
     }
 
+    /// The payload, or of one that cannot be parsed the session and the folder that it names.
+    pub fn salvage(bytes: &[u8]) -> Self {
+        Self::parse(bytes).unwrap_or_else(|_| Self {
+            session_id: json::outer_string(bytes, "session_id"),
+            cwd: json::outer_string(bytes, "cwd").map(Into::into),
+            ..Self::default()
+        })
+    }
+
     pub fn folder(&self) -> PathBuf {
         self.cwd.clone().filter(|cwd| cwd.is_absolute()).unwrap_or_else(|| NO_PROJECT.into())
     }

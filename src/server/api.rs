@@ -94,7 +94,7 @@ async fn hook(
     let (budget, shared) = (caller.budget(), app.clone());
     let work = app.work(move |app| {
         if harness.stage(body.bytes()) == Some(Stage::Start) {
-            skills::review_ahead(shared, harness::folder(body.bytes()));
+            skills::review_ahead(shared, Some(harness::folder(body.bytes())));
         }
         app.pipeline.catch_up();
         Ok((JSON, harness::answer(&app.pipeline, harness, body.bytes(), &budget)))

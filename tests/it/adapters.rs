@@ -250,3 +250,20 @@ fn an_ahp_error_tells_the_client_to_block() {
         assert_eq!(error["data"]["fallback_decision"]["decision"], "block");
     }
 }
+
+#[test]
+fn a_project_that_ends_observe_mode_blocks_what_cannot_be_audited() {
+    let scratch = Scratch::new();
+    scratch.write("owner/project/.sluice/config.toml", "observe = false");
+    let config = Config { observe: true, ..Config::default() };
+    let pipeline = Pipeline::open(&Home { dir: scratch.home() }, &config).unwrap();
+    let auditor = Auditor { pipeline, scratch };
+    for (cwd, is_blocked) in [(auditor.scratch.project(), true), (auditor.scratch.owner(), false)] {
+        let cwd = json!(cwd);
+        let cut_off = format!(r#"{{"hook_event_name":"PreToolUse","cwd":{cwd},"tool_input":["#);
+        assert_eq!(auditor.answer(Codex, cut_off) != json!({}), is_blocked);
+        let call = with(ahp_call("PreToolUse", "ls"), "/params/event/payload/cwd", cwd);
+        let reply = auditor.ahp(with(call, "/params/event/tool_name", Value::Null));
+        assert_eq!(reply["error"]["data"]["fallback_decision"]["decision"] == "block", is_blocked);
+    }
+}
