@@ -69,6 +69,7 @@ async fn audit(
         let folder = if app.options.background { "~/project" } else { "." };
         let flow = request.locate(folder).and_then(|_| request.into_flow());
         let flow = flow.map_err(ApiError::bad_request)?;
+        app.pipeline.catch_up();
         let verdict = app.pipeline.try_audit(&flow, &budget);
         verdict.map(Json).map_err(|busy| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, busy))
     });

@@ -93,3 +93,18 @@ fn json_has_every_character_of_a_payload() {
     Server::start(&scratch).audit(command);
     assert_eq!(payloads(&scratch, &[]), [command]);
 }
+
+#[test]
+fn an_audit_knows_what_a_hook_recorded_without_the_server() {
+    let scratch = Scratch::new();
+    let server = Server::start(&scratch);
+    let call = json!({"tool": "Bash", "input": {"command": "ls"}, "session": "s"});
+    assert_eq!(reply(server.post("/v1/audit", &call)).0, 200);
+    // With no token, the hook cannot reach the server.
+    fs::remove_file(scratch.home().join("token")).unwrap();
+    let prompt =
+        json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Tidy"});
+    scratch.run_with(&["hook", "codex"], prompt.to_string()).ok();
+    assert_eq!(reply(server.post("/v1/audit", &call)).0, 200);
+    assert_eq!(scratch.run(&["log", "--json", "-n", "1"]).json()["task"], "Tidy");
+}
