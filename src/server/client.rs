@@ -33,6 +33,8 @@ pub enum ClientError {
     OtherVersion,
     #[error("the server did not answer in time")]
     TimedOut,
+    #[error("cannot read the server's token in {path}: {cause}")]
+    NoToken { path: PathBuf, cause: io::Error },
     #[error("{message}")]
     Refused { status: u16, message: String },
     #[error("the exchange with the server failed: {0}")]
@@ -103,7 +105,8 @@ fn exchange(
         _ => error.into(),
     })?;
     let mut stream = TimedStream { home, socket, budget: Budget::within(time) };
-    let token = read_token(&home.token())?;
+    let token = read_token(&home.token())
+        .map_err(|cause| ClientError::NoToken { path: home.token(), cause })?;
     // HTTP/1.0 has no chunked replies, and the server closes the connection after one.
     let head = format!(
         "{method} {path} HTTP/1.0\r\nhost: localhost\r\nauthorization: Bearer {token}\r\n\

@@ -50,7 +50,7 @@ impl Instance {
                     "a server is already running on {} for this home; end it with `sluice stop`",
                     other.url
                 ),
-                Err(_) if budget.is_spent() => bail!(frozen(home)),
+                Err(fault) if budget.is_spent() => bail!(out_of_reach(home, Some(fault))),
                 Err(_) => std::thread::sleep(PAUSE),
             }
         }
@@ -138,7 +138,7 @@ pub fn await_status(home: &Home) -> anyhow::Result<Status> {
                 bail!("the server did not start; {} says why", home.server_log().display())
             }
             Err(ClientError::NotRunning) => std::thread::sleep(PAUSE),
-            Err(ClientError::TimedOut) => bail!(frozen(home)),
+            Err(ClientError::TimedOut) => bail!(out_of_reach(home, None)),
             status => return Ok(status?),
         }
     }
@@ -147,14 +147,14 @@ pub fn await_status(home: &Home) -> anyhow::Result<Status> {
 /// Ends the server and waits until it has gone. Returns whether one was running.
 pub fn stop(home: &Home) -> anyhow::Result<bool> {
     let budget = Budget::within(PATIENCE);
-    let mut was_running = false;
+    let (mut was_running, mut fault) = (false, None);
     while home.server_lock().exists() && try_lock(home)?.is_none() {
         if budget.is_spent() {
-            bail!(frozen(home));
+            bail!(out_of_reach(home, fault));
         }
         was_running = true;
         // A server that is starting or stopping holds the lock and does not answer.
-        let _ = client::post(home, "/v1/stop", b"", PATIENCE);
+        fault = client::post(home, "/v1/stop", b"", PATIENCE).err();
         std::thread::sleep(PAUSE);
     }
     Ok(was_running)
@@ -170,7 +170,14 @@ fn try_lock(home: &Home) -> anyhow::Result<Option<File>> {
     lock.with_context(|| format!("cannot lock {}", path.display()))
 }
 
-fn frozen(home: &Home) -> String {
+/// Why a server that holds the lock is out of reach, and how to end it.
+fn out_of_reach(home: &Home, fault: Option<ClientError>) -> String {
     let pid = fs::read_to_string(home.server_lock()).unwrap_or_default();
-    format!("the server does not answer; end it with `kill -KILL {}`", pid.trim())
+    let pid = pid.trim();
+    match fault {
+        Some(fault @ (ClientError::NoToken { .. } | ClientError::Refused { .. })) => {
+            format!("{fault}; end the server with `kill {pid}`")
+        }
+        _ => format!("the server does not answer; end it with `kill -KILL {pid}`"),
+    }
 }

@@ -105,3 +105,13 @@ fn a_background_server_ends_when_its_settings_or_its_token_change() {
         eventually("it ends", || server.process.try_wait().unwrap().is_some());
     }
 }
+
+#[test]
+fn a_missing_token_is_named_as_the_reason_that_a_server_cannot_be_stopped() {
+    let scratch = Scratch::new();
+    let server = Server::start(&scratch);
+    fs::remove_file(scratch.home().join("token")).unwrap();
+    let complaint = scratch.run(&["stop"]).stderr;
+    let remedy = format!("`kill {}`", server.process.id());
+    assert!(complaint.contains("server's token") && complaint.contains(&remedy), "{complaint}");
+}
