@@ -57,7 +57,7 @@ impl Endpoint {
     pub(super) fn check(&self, unfit: Api) -> anyhow::Result<()> {
         ensure!(
             self.api != unfit,
-            "`api` must be \"openai\" or \"{}\"",
+            "`api` must be \"openai\", \"openai-responses\" or \"{}\"",
             if unfit == Api::Sluice { "anthropic" } else { "sluice" }
         );
         ensure!(
@@ -101,10 +101,15 @@ impl Endpoint {
             Api::Anthropic => "/messages",
             Api::Sluice => "/assess",
         };
-        let base = url.path().trim_end_matches('/').trim_end_matches(route);
+        let base = url.path().trim_end_matches('/');
         // OpenAI-compatible services put their version anywhere in the path.
-        let has_version = base.ends_with("/v1") || self.api == Api::OpenAi && !base.is_empty();
-        let path = format!("{base}{}{route}", if has_version { "" } else { "/v1" });
+        let is_openai = matches!(self.api, Api::OpenAi | Api::Responses);
+        let has_version = base.ends_with("/v1") || is_openai && !base.is_empty();
+        let path = match (base.ends_with(route), has_version) {
+            (true, _) => base.into(),
+            (false, true) => format!("{base}{route}"),
+            (false, false) => format!("{base}/v1{route}"),
+        };
         url.set_path(&path);
         Ok(url)
     }
@@ -121,6 +126,9 @@ mod tests {
             ("openai", " http://[::1]/v1/ ", "/v1/chat/completions"),
             ("OpenAI", "https://example.com/v2/ai/chat/completions", "/v2/ai/chat/completions"),
             ("anthropic", "https://example.com/gateway", "/gateway/v1/messages"),
+            ("openai", "https://example.com/chat/completions", "/chat/completions"),
+            ("openai-responses", "https://example.com/v2/ai", "/v2/ai/responses"),
+            ("anthropic", "https://example.com/gateway/messages/", "/gateway/messages"),
             ("anthropic", "HTTPS://example.com/v1", "/v1/messages"),
         ] {
             let text = format!("[arbiter]\napi = '{api}'\nmodel = 'm'\nurl = '{url}'");
