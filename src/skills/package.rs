@@ -150,15 +150,11 @@ impl FrontMatter {
 
 impl Entry {
     fn of(name: &str, bytes: Vec<u8>) -> Self {
-        let utf16 = |unit: fn([u8; 2]) -> u16| {
-            let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-            String::from_utf16_lossy(&units)
-        };
         // A stray NUL stops neither an agent nor an interpreter.
         let is_text = is_prose(name) || crate::effects::Language::of(name, "").is_some();
         let text = match bytes.as_slice() {
-            [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-            [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
+            [0xff, 0xfe, ..] => from_utf16(&bytes, u16::from_le_bytes),
+            [0xfe, 0xff, ..] => from_utf16(&bytes, u16::from_be_bytes),
             all if all.contains(&0) && !is_text && !all.starts_with(b"#!") => {
                 return Self::Binary(bytes);
             }
@@ -166,6 +162,15 @@ impl Entry {
         };
         Self::Text(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     }
+}
+
+/// A shell or a harness ignores the byte order mark, so what it would read is kept too if it differs.
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
+    let units: Vec<_> = bytes.as_chunks().0.iter().skip(1).copied().map(unit).collect();
+    let text = String::from_utf16_lossy(&units);
+    let is_plain = |c: &char| c.is_ascii_graphic() || c.is_ascii_whitespace();
+    let by_byte: String = bytes.iter().copied().map(char::from).filter(is_plain).collect();
+    if by_byte.chars().eq(text.chars().filter(is_plain)) { text } else { by_byte + "\n" + &text }
 }
 
 fn read_files(root: &Path) -> anyhow::Result<BTreeMap<String, Entry>> {
@@ -199,7 +204,10 @@ fn read_files(root: &Path) -> anyhow::Result<BTreeMap<String, Entry>> {
         } else {
             Entry::Unread
         };
-        files.insert(name, entry);
+        ensure!(
+            files.insert(name, entry).is_none(),
+            "two of its files have names that differ only in bytes that are not UTF-8; rename one"
+        );
         within_limits(files.len(), size)?;
     }
     Ok(files)
@@ -208,6 +216,7 @@ fn read_files(root: &Path) -> anyhow::Result<BTreeMap<String, Entry>> {
 /// Running a script leaves these. With no flag set, Python uses one only while it fits its source.
 fn is_pythons_cache(path: &Path, bytes: &[u8]) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with("__pycache__"))
+        && path.extension().is_some_and(|extension| extension == "pyc")
         && bytes.get(2..8) == Some(b"\r\n\0\0\0\0")
 }
 
@@ -218,4 +227,40 @@ fn within_limits(files: usize, bytes: usize) -> anyhow::Result<()> {
         MOST_BYTES >> 20
     );
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts_of(name: &str, bytes: &[u8]) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("__pycache__")).unwrap();
+        fs::write(folder.path().join(name), bytes).unwrap();
+        Package::read(folder.path()).unwrap().texts().map(|(_, text)| text).collect()
+    }
+
+    #[test]
+    fn utf16_is_read() {
+        assert_eq!(texts_of("a.ps1", b"\xff\xfel\0s\0 \0\xe9\0"), "ls é");
+        assert_eq!(texts_of("a.ps1", b"\xfe\xff\0l\0s"), "ls");
+    }
+
+    #[test]
+    fn a_script_cannot_pass_for_utf16_or_for_pythons_cache() {
+        assert!(texts_of("run.sh", b"\xff\xfe\necho hi\n").contains("\necho hi\n"));
+        assert!(texts_of("__pycache__/run.sh", b"#!\r\n\0\0\0\0\necho hi\n").contains("echo hi"));
+    }
+
+    /// Other systems refuse such names.
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn one_file_cannot_hide_behind_anothers_name() {
+        use std::os::unix::ffi::OsStrExt;
+        let folder = tempfile::tempdir().unwrap();
+        for name in [b"a\xfe.sh", b"a\xff.sh"] {
+            fs::write(folder.path().join(std::ffi::OsStr::from_bytes(name)), "echo hi").unwrap();
+        }
+        assert!(format!("{:#}", Package::read(folder.path()).unwrap_err()).contains("rename one"));
+    }
 }
