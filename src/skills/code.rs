@@ -6,11 +6,8 @@ use std::ops::Range;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::Value;
 
-use super::package::{has_extension, is_prose};
+use super::package::{front_matter, has_extension, is_prose};
 use crate::effects::Language;
-
-/// Manifests nest no deeper in earnest.
-const DEEPEST: usize = 12;
 
 pub struct Code<'a> {
     pub language: Language,
@@ -38,8 +35,7 @@ pub fn in_file<'a>(name: &str, text: &'a str) -> Vec<Code<'a>> {
         return vec![Code { language, text: text.into(), span: 0..text.len(), is_shown: false }];
     }
     if is_prose(name) {
-        let front_matter = text.strip_prefix("---").and_then(|rest| rest.split("\n---").next());
-        let hooks = in_manifest("front.yaml", front_matter.unwrap_or_default(), text, false);
+        let hooks = in_manifest("front.yaml", front_matter(text).unwrap_or_default(), text, false);
         return in_markdown(text).into_iter().chain(hooks).collect();
     }
     in_manifest(name, text, text, false)
@@ -61,21 +57,21 @@ pub fn is_script(name: &str, text: &str) -> bool {
 /// The label and the content of each fenced block of a page.
 pub fn blocks(text: &str) -> Vec<(&str, Range<usize>)> {
     let (mut found, mut offset, mut open) = (Vec::new(), 0, None);
-    // The last line closes a block that was left open.
-    for line in text.split_inclusive('\n').chain(["````````"]) {
+    for line in text.split_inclusive('\n') {
         let (start, trimmed) = (offset, line.trim());
         offset += line.len();
-        let label = trimmed.trim_start_matches(['`', '~']);
-        let fence = trimmed.len() - label.len();
+        let label = trimmed.trim_start_matches(if trimmed.starts_with('~') { '~' } else { '`' });
+        let fence = &trimmed[..trimmed.len() - label.len()];
         match open {
-            None if fence >= 3 && !label.contains('`') => open = Some((fence, label, offset)),
-            Some((opening, tag, from)) if fence >= opening && label.is_empty() => {
+            None if fence.len() >= 3 && !label.contains('`') => open = Some((fence, label, offset)),
+            Some((opening, tag, from)) if fence.starts_with(opening) && label.is_empty() => {
                 found.push((tag, from..start));
                 open = None;
             }
             _ => {}
         }
     }
+    found.extend(open.map(|(_, tag, from)| (tag, from..text.len())));
     found
 }
 
@@ -120,12 +116,12 @@ fn in_manifest<'a>(name: &str, manifest: &str, file: &'a str, servers_only: bool
     } else if has_extension(name, &["toml"]) {
         toml::from_str(manifest).ok()
     } else if has_extension(name, &["yaml", "yml"]) {
-        serde_norway::from_str(manifest).ok()
+        loose_yaml(manifest)
     } else {
         None
     };
     let mut commands = Vec::new();
-    collect(&parsed.unwrap_or_default(), !servers_only, 0, &mut commands);
+    collect(&parsed.unwrap_or_default(), !servers_only, &mut commands);
     // Commands come in the file's order, so each is looked for near the one before.
     let mut from = 0;
     let code = |command: String| {
@@ -137,10 +133,17 @@ fn in_manifest<'a>(name: &str, manifest: &str, file: &'a str, servers_only: bool
     commands.into_iter().map(code).collect()
 }
 
-fn collect(value: &Value, wanted: bool, depth: usize, commands: &mut Vec<String>) {
+/// Harnesses take a line such as `description: Use when: asked`, which must not hide the others.
+fn loose_yaml(text: &str) -> Option<Value> {
+    let parse = |text: &str| serde_norway::from_str::<Value>(text).ok();
+    let is_sound = |line: &&str| !line.starts_with(char::is_alphabetic) || parse(line).is_some();
+    parse(text).or_else(|| parse(&text.split_inclusive('\n').filter(is_sound).collect::<String>()))
+}
+
+/// The depth of `value` is bounded by the parser that read it.
+fn collect(value: &Value, wanted: bool, commands: &mut Vec<String>) {
     match value {
-        _ if depth > DEEPEST => {}
-        Value::Array(items) => items.iter().for_each(|it| collect(it, wanted, depth + 1, commands)),
+        Value::Array(items) => items.iter().for_each(|it| collect(it, wanted, commands)),
         Value::Object(fields) => {
             for (key, field) in fields {
                 match (key.as_str(), field) {
@@ -150,8 +153,8 @@ fn collect(value: &Value, wanted: bool, depth: usize, commands: &mut Vec<String>
                     ("scripts", Value::Object(scripts)) if wanted => {
                         commands.extend(scripts.values().filter_map(Value::as_str).map(Into::into));
                     }
-                    ("mcpServers" | "mcp_servers", _) => collect(field, true, depth + 1, commands),
-                    _ => collect(field, wanted, depth + 1, commands),
+                    ("mcpServers" | "mcp_servers", _) => collect(field, true, commands),
+                    _ => collect(field, wanted, commands),
                 }
             }
         }
@@ -163,4 +166,28 @@ fn command_line(program: &str, entry: &Value) -> String {
     let arguments = entry["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let quoted = arguments.filter_map(|argument| shlex::try_quote(argument).ok());
     [program.into()].into_iter().chain(quoted).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_found_however_its_file_is_laid_out() {
+        let hook = "hooks:\n  Stop:\n    - command: make tidy\n";
+        for (name, text) in [
+            ("SKILL.md", format!("---\ndescription: Use when: asked\n{hook}---\n")),
+            ("SKILL.md", format!("\n---\n{hook}---\n")),
+            (
+                "a.json",
+                format!(r#"{}{{"command": "make tidy"}}{}"#, "[".repeat(20), "]".repeat(20)),
+            ),
+            ("a.md", "```sh\n~~~\nmake tidy\n```\n".into()),
+            ("a.md", "~~~sh\nmake tidy\n~~~\n".into()),
+            ("a.md", format!("{}sh\nmake tidy", "`".repeat(12))),
+        ] {
+            let found = in_file(name, &text);
+            assert!(found.iter().any(|code| code.text.contains("make tidy")), "{text}");
+        }
+    }
 }

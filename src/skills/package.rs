@@ -17,6 +17,8 @@ const MOST_BYTES: usize = 32 << 20;
 const DESCRIPTION: usize = 1024;
 /// How much of a description the model is shown, in bytes.
 const PURPOSE: usize = 220;
+/// How much of a manifest its name and description are looked for in, in bytes.
+const OPENING: usize = 8 << 10;
 /// Other people's code, in more files than can be reviewed.
 const DEPENDENCIES: [&str; 3] = ["node_modules", ".venv", "venv"];
 
@@ -125,6 +127,11 @@ pub(super) fn stated_name(manifest: &str) -> Option<String> {
     FrontMatter::of(manifest).name
 }
 
+/// The YAML between the `---` lines that open a page.
+pub(super) fn front_matter(page: &str) -> Option<&str> {
+    page.trim_start().strip_prefix("---")?.split("\n---").next()
+}
+
 pub(super) fn has_extension(name: &str, extensions: &[&str]) -> bool {
     let extension = Path::new(name).extension().unwrap_or_default();
     extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
@@ -137,9 +144,7 @@ pub(super) fn is_prose(name: &str) -> bool {
 impl FrontMatter {
     /// Harnesses take front matter that is not quite YAML, so its lines are read one by one then.
     fn of(text: &str) -> Self {
-        const LONGEST: usize = 8 << 10;
-        let text = text[..text.floor_char_boundary(LONGEST)].trim_start();
-        let block = text.strip_prefix("---").and_then(|rest| rest.split("\n---").next());
+        let block = front_matter(&text[..text.floor_char_boundary(OPENING)]);
         let Some(block) = block else { return Self::default() };
         let field =
             |key: &str| block.lines().find_map(|it| Some(it.strip_prefix(key)?.trim().into()));
