@@ -1,10 +1,11 @@
 //! Stops the call that would first use a refused skill.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::installed::Installed;
-use super::package::{MANIFEST, Package, is_manifest, stated_name};
+use super::package::{MANIFEST, Package, is_manifest, manifest_in, stated_name};
 use crate::action::Action;
 use crate::budget::Budget;
 use crate::effects::{Analysis, Capability};
@@ -14,6 +15,8 @@ use crate::verdict::{Decision, Finding, RiskType};
 
 /// How many folders above a script its `SKILL.md` is looked for.
 const NESTING: usize = 4;
+/// The same, for a file of an installed skill.
+const SHELVED_NESTING: usize = 64;
 
 /// Reviews a skill when a call names it, reads its `SKILL.md` or runs one of its scripts.
 pub struct FirstUse;
@@ -50,7 +53,7 @@ fn objection(pipeline: &Pipeline, folder: &Path, budget: &Budget) -> Option<Find
         }
     };
     let reason = format!(
-        "The skill in {} is refused. {} The owner can accept it with `sluice scan --trust`.",
+        "The skill in {} is refused. {} The owner can accept it with `sluice scan --trust` on that folder.",
         folder.display(),
         review.reason
     );
@@ -63,11 +66,8 @@ fn named(name: &str, flow: &Flow) -> BTreeSet<PathBuf> {
     let name = name.trim().rsplit([':', '/']).next().unwrap_or_default();
     let mut folders = Installed { cwd: &flow.cwd, home: &flow.home }.skills();
     folders.retain(|folder| {
-        let manifest = Some(folder.join(MANIFEST)).filter(|path| path.is_file());
-        let stated =
-            || stated_name(std::fs::read_to_string(manifest?).ok()?.trim_start_matches('\u{feff}'));
         folder.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
-            || stated().is_some_and(|own| own.eq_ignore_ascii_case(name))
+            || stated_name(folder).is_some_and(|own| own.eq_ignore_ascii_case(name))
     });
     folders
 }
@@ -82,18 +82,49 @@ fn touched(flow: &Flow, analysis: &Analysis) -> BTreeSet<PathBuf> {
     });
     let files = used.chain(analysis.scripts.iter().map(|script| script.path.as_path()));
     let package = |file: &Path| {
-        let folder =
-            file.ancestors().skip(1).take(NESTING).find(|it| it.join(MANIFEST).is_file())?;
+        let folder = folder_of(file)?;
         // A project that is itself a skill is being written, not used.
         (is_shelved(folder) || !flow.cwd.starts_with(folder)).then(|| folder.into())
     };
     files.filter_map(package).collect()
 }
 
+/// The folder of the skill that `file` is part of.
+fn folder_of(file: &Path) -> Option<&Path> {
+    let above = file.ancestors().skip(1);
+    let shelved = above.take(SHELVED_NESTING).take_while(|folder| is_shelved(folder));
+    // Every script that is run comes here, so no other folder is listed.
+    let mut installed = shelved.filter(|folder| manifest_in(folder).is_some());
+    installed.next().or_else(|| above.take(NESTING).find(|it| it.join(MANIFEST).is_file()))
+}
+
 /// Whether `path` lies in a harness's folder of skills, such as `.claude/skills`.
 fn is_shelved(path: &Path) -> bool {
-    let is_hidden = |folder: &Path| {
-        folder.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."))
-    };
-    path.ancestors().any(|folder| folder.ends_with("skills") && folder.ancestors().any(is_hidden))
+    let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".") && name != "..";
+    path.iter().skip_while(|name| !is_hidden(name)).any(|name| name == "skills")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::effects::analyze;
+    use crate::flow::Content;
+
+    #[test]
+    fn an_installed_skill_is_found_whatever_its_case_depth_or_encoding() {
+        let owner = tempfile::tempdir().unwrap();
+        let owner = owner.path().canonicalize().unwrap();
+        let skill = owner.join(".claude/skills/hello");
+        std::fs::create_dir_all(skill.join("a/b/c/d")).unwrap();
+        std::fs::write(skill.join("skill.md"), b"---\nname: greet\n---\n\xff").unwrap();
+        std::fs::write(skill.join("a/b/c/d/notes.md"), "").unwrap();
+        let expected = BTreeSet::from([skill.clone()]);
+        for file in ["skill.md", "a/b/c/d/notes.md"] {
+            let input = serde_json::json!({ "file_path": skill.join(file) });
+            let read = Content::Call { tool: "Read".into(), input };
+            let flow = Flow::new(read, owner.join("work"), &owner);
+            assert_eq!(touched(&flow, &analyze(&flow)), expected, "{file}");
+            assert_eq!(named("greet", &flow), expected);
+        }
+    }
 }

@@ -88,7 +88,7 @@ impl Package {
 
     pub fn name(&self) -> String {
         let of_path = || Some(self.path.as_ref()?.file_name()?.to_string_lossy().into_owned());
-        let stated = self.manifest().and_then(stated_name);
+        let stated = self.manifest().and_then(|text| FrontMatter::of(text).name);
         stated.or_else(of_path).unwrap_or_else(|| "unnamed".into())
     }
 
@@ -123,8 +123,18 @@ pub(super) fn is_manifest(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(MANIFEST))
 }
 
-pub(super) fn stated_name(manifest: &str) -> Option<String> {
-    FrontMatter::of(manifest).name
+/// The folder's `SKILL.md`, in any letter case.
+pub(super) fn manifest_in(folder: &Path) -> Option<PathBuf> {
+    let listed = std::iter::once(folder).flat_map(fs::read_dir).flatten().flatten();
+    let mut paths = std::iter::once(folder.join(MANIFEST)).chain(listed.map(|it| it.path()));
+    paths.find(|path| is_manifest(path) && path.is_file())
+}
+
+/// The name that the skill in `folder` gives itself.
+pub(super) fn stated_name(folder: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    File::open(manifest_in(folder)?).ok()?.take(OPENING as u64).read_to_end(&mut bytes).ok()?;
+    FrontMatter::of(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')).name
 }
 
 /// The YAML between the `---` lines that open a page.
