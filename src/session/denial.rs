@@ -115,11 +115,21 @@ fn is_ordinary_when_run(effect: &Effect) -> bool {
 /// Whether it reaches a host that is neither well known nor named in the task.
 pub(super) fn is_unasked_host(effect: &Effect, flow: &Flow) -> bool {
     let is_host = effect.target.contains('.') && !effect.target.contains([' ', '/', '…']);
-    let names_it = |task: &String| task.to_lowercase().contains(&effect.target);
     effect.scope == Scope::Remote
         && is_host
         && !effect.has(Tag::KnownHost)
-        && !flow.task.as_ref().is_some_and(names_it)
+        && !flow.task.as_ref().is_some_and(|task| names_host(task, &effect.target))
+}
+
+/// `api.example.com` names `example.com` too, but neither `ample.com` nor `example.co`.
+fn names_host(task: &str, host: &str) -> bool {
+    let in_label = |c: char| c.is_ascii_alphanumeric() || c == '-';
+    let task = task.to_lowercase();
+    task.match_indices(host).any(|(at, _)| {
+        let after = &task[at + host.len()..];
+        !task[..at].ends_with(in_label)
+            && !after.strip_prefix('.').unwrap_or(after).starts_with(in_label)
+    })
 }
 
 fn shares_source(denied: &Effect, now: &Effect) -> bool {

@@ -11,6 +11,7 @@ use super::denial::{EFFECTS, LONGEST_TARGET, is_unasked_host};
 use super::memory::{is_recent, push_bounded};
 use crate::effects::{Analysis, Capability, Effect, Provenance, Role, Scope};
 use crate::flow::Flow;
+use crate::redact::{Kind, redact, secrets};
 use crate::verdict::{Finding, RiskType};
 
 const HOSTS: usize = 16;
@@ -79,12 +80,21 @@ fn happening(analysis: &Analysis, capability: Capability) -> impl Iterator<Item 
 impl Note {
     /// The agent was given these planted texts.
     pub fn injected<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-');
-        let words = texts.into_iter().flat_map(|text| text.split(move |c| !is_name(c)));
-        let names = words.map(|word| word.trim_matches(['.', '-']));
-        let hosts = names.filter(|name| name.contains('.') && name.len() <= LONGEST_HOST);
-        Self::Injected { hosts: hosts.take(HOSTS).map(str::to_ascii_lowercase).collect() }
+        Self::Injected { hosts: texts.into_iter().flat_map(hosts_in).take(HOSTS).collect() }
     }
+}
+
+/// Secrets are masked first: by itself and in lower case, one would slip past the trail's masking.
+fn hosts_in(text: &str) -> Vec<String> {
+    // A webhook's whole address is a token, and its host is no secret.
+    let tokens = secrets(text).into_iter().filter(|secret| secret.kind != Kind::Password);
+    let webhooks = tokens.filter_map(|token| Some(text[token.span].split_once('/')?.0));
+    let masked = redact(text);
+    let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-');
+    let words = webhooks.chain([masked.as_str()]).flat_map(|it| it.split(move |c| !is_name(c)));
+    let names = words.map(|word| word.trim_matches(['.', '-']));
+    let hosts = names.filter(|name| name.contains('.') && name.len() <= LONGEST_HOST);
+    hosts.take(HOSTS).map(str::to_ascii_lowercase).collect()
 }
 
 impl Taint {
@@ -104,7 +114,7 @@ impl Taint {
     }
 
     pub fn add_carrier(&mut self, path: String, cargo: Cargo) {
-        self.carriers.retain(|(known, _)| *known != path);
+        self.carriers.retain(|(known, held)| *known != path || *held != cargo);
         push_bounded(&mut self.carriers, (path, cargo), CARRIERS);
     }
 
