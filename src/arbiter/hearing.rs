@@ -94,6 +94,8 @@ impl Hearing<'_> {
     fn ask(&mut self, request: &Request) -> anyhow::Result<Reply> {
         let worst = worst_cost(request);
         ensure!(self.left.calls > 0 && self.left.tokens >= worst, "the review's budget is spent");
+        // A turn that times out is charged, and one that is never sent must not be.
+        ensure!(!self.budget.is_spent(), remote::Error::OutOfTime);
         let Arbiter { client, day_book, .. } = self.arbiter;
         let (deposit, time_left) = day_book.deposit(worst, Timestamp::now())?;
         let (budget, started) = (self.budget.at_most(time_left), Instant::now());

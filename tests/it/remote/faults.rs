@@ -110,6 +110,20 @@ fn an_outage_does_not_use_up_the_days_calls() {
 }
 
 #[test]
+fn a_review_with_no_time_to_start_costs_the_day_nothing() {
+    let api = Api::OpenAi;
+    let rig = Rig::with_settings(api, "[arbiter_daily]\ncalls = 1", [decides(api, "allow")]);
+    let manifest = rig.scratch.write(
+        "sluice/prompts/reviews/call.yaml",
+        "version: 1\ntriggers: {subject: call}\nrubric: Be brief.\ntools: []\n\
+         limits: {calls: 1, tool_calls: 0, tokens: 9000, seconds: 0}",
+    );
+    assert_held(&rig.review(), "in time");
+    std::fs::remove_file(manifest).unwrap();
+    assert_eq!(rig.review().decision, Decision::Allow);
+}
+
+#[test]
 fn silence_holds_the_flow_when_the_callers_time_is_up() {
     let rig = Rig::new(Api::Anthropic, [Step::Hang]);
     let flow = rig.flow(Content::shell("make tidy"));
