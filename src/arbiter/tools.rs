@@ -57,7 +57,9 @@ impl ToolName {
             Self::Search => Tool {
                 name: "search",
                 description: "Finds the lines that match a regular expression, in any letter \
-                              case, in a file or below a folder; \".\" is the root.",
+                              case, in a file or below a folder; \".\" is the root. It passes \
+                              over files that cannot be read as text, and over dependencies and \
+                              build output unless the path leads into them.",
                 parameters: || {
                     closed_object(json!({
                         "pattern": { "type": "string" },
