@@ -12,7 +12,7 @@ use super::tools::Toolbox;
 use super::{Arbiter, Case, Ruling};
 use crate::budget::Budget;
 use crate::policy::Advice;
-use crate::redact::{for_terminal, redact};
+use crate::redact::{clip, for_terminal, redact};
 use crate::remote::{self, Call, Errand, Message, Reply, Request, Tool, closed_object};
 
 /// The longest reply, with room for a model that reasons first.
@@ -152,10 +152,8 @@ impl Answer {
         let advised = answer.and_then(|answer| Some((answer.advice()?, answer.reason)));
         let (advice, reason) = advised.context("its reply is no decision")?;
         let words = reason.split_whitespace().collect::<Vec<_>>().join(" ");
-        let mut reason = for_terminal(redact(&words).as_str()).into_owned();
-        if reason.len() > LONGEST_REASON {
-            reason.replace_range(reason.floor_char_boundary(LONGEST_REASON).., "…");
-        } else if !reason.ends_with(['.', '!', '?']) {
+        let mut reason = clip(for_terminal(redact(&words).as_str()).into(), LONGEST_REASON);
+        if !reason.ends_with(['.', '!', '?', '…']) {
             reason.push('.');
         }
         Ok(Ruling { advice, reason })

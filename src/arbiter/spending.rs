@@ -13,7 +13,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{DailyLimits, Home, open_private, replace_file};
+use crate::config::{DailyLimits, Home, PRIVATE, open_private, replace_file};
 
 /// The version of the file's format.
 const FORMAT: u32 = 1;
@@ -111,7 +111,7 @@ impl DayBook {
     }
 
     fn write(&self, spent: &Spent) -> anyhow::Result<()> {
-        replace_file(&self.home.dir.join(FILE), serde_json::to_vec(spent)?, 0o600)
+        replace_file(&self.home.dir.join(FILE), serde_json::to_vec(spent)?, PRIVATE)
     }
 
     /// Gives up on a holder that is frozen, where a plain `lock` would wait for ever.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::regression::{Observation, logistic};
 use super::{Judge, JudgeError, Record};
 use crate::budget::Budget;
-use crate::config::Home;
+use crate::config::{Home, PRIVATE, replace_file};
 use crate::flow::{Boundary, Content, Flow};
 use crate::verdict::{Assessment, log_odds, sigmoid};
 
@@ -58,11 +58,8 @@ impl OnProbation {
         let (judge, file, marks) = (self.judge.clone(), self.file.clone(), self.marks.clone());
         std::thread::spawn(move || {
             let earned = examine(&*judge)?;
-            let folder = std::fs::create_dir_all(file.parent().unwrap_or(&file));
-            if let Err(error) =
-                folder.and_then(|()| std::fs::write(&file, serde_json::json!(earned).to_string()))
-            {
-                tracing::warn!("cannot keep the model's marks in {}: {error}", file.display());
+            if let Err(error) = replace_file(&file, serde_json::to_vec(&earned)?, PRIVATE) {
+                tracing::warn!("the model's marks were not kept: {error:#}");
             }
             marks.get_or_init(|| earned);
             Ok(())

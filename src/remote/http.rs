@@ -16,7 +16,7 @@ use super::key::Key;
 use super::{Error, anthropic};
 use crate::budget::{Budget, TIMEOUT_HEADER};
 use crate::config::Api;
-use crate::redact::{for_terminal, redact};
+use crate::redact::{clip, for_terminal, redact};
 
 const ATTEMPTS: u32 = 3;
 /// The wait before the first retry where the service names none. It doubles.
@@ -179,14 +179,13 @@ impl Response {
             }
             _ => {
                 let message = for_terminal(redact(&key.mask(message)).as_str()).into_owned();
-                let message = message[..message.floor_char_boundary(LONGEST_MESSAGE)].into();
-                Error::Status { status, message }
+                Error::Status { status, message: clip(message, LONGEST_MESSAGE) }
             }
         }
     }
 }
 
-/// `Retry-After` holds seconds or a date. A service may add a finer header of their own.
+/// `Retry-After` holds seconds or a date. A service may add a finer header of its own.
 fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
     let number = |name: &str| text(name)?.parse().ok().filter(|it: &f64| !it.is_nan());

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::denial::{EFFECTS, storable};
 use crate::action::Action;
-use crate::config::{Home, replace_file};
+use crate::config::{Home, PRIVATE, replace_file};
 use crate::effects::{Analysis, Effect};
 use crate::flow::{Content, Flow};
 
@@ -69,7 +69,7 @@ impl Approvals {
         anyhow::ensure!(hex::decode(digest).is_ok(), "the trail's entry for {id} is damaged");
         let once_until = (!always).then(|| Timestamp::now() + PATIENCE);
         let approval = Approval { version: FORMAT, id: id.into(), once_until };
-        replace_file(&self.folder.join(digest), serde_json::to_string(&approval)? + "\n", 0o600)
+        replace_file(&self.folder.join(digest), serde_json::to_string(&approval)? + "\n", PRIVATE)
     }
 
     pub fn covers(&self, digest: &str) -> bool {

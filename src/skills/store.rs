@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::review::Review;
-use crate::config::{Home, replace_file};
+use crate::config::{Home, PRIVATE, replace_file};
 use crate::pipeline::Pipeline;
 
 const VERSION: u32 = 1;
@@ -55,7 +55,7 @@ impl Store<'_> {
 
     fn write(&self, extension: &str, content: &[u8]) -> anyhow::Result<()> {
         self.home.create()?;
-        replace_file(&self.file(extension), content, 0o600)
+        replace_file(&self.file(extension), content, PRIVATE)
     }
 
     fn file(&self, extension: &str) -> PathBuf {
