@@ -73,23 +73,37 @@ pub struct Pipeline {
 impl Pipeline {
     /// A pipeline on rules alone, with the trail and session memory of `home`.
     pub fn open(home: &Home, config: &Config) -> anyhow::Result<Self> {
-        let arbiter = Arbiter::configured(home, config);
-        Ok(Self { arbiter, ledger: Some(Ledger::new(home)), ..Self::detached(home, config)? })
+        Ok(Self::detached(home, config)?.attached())
+    }
+
+    /// As [`Self::open`], for when nobody is there to mend a broken file of rules. All the others
+    /// are then in force, and [`Self::rules_fault`] says what is not.
+    pub fn open_unattended(home: &Home, config: &Config) -> anyhow::Result<Self> {
+        Ok(Self::new(home, config, Rulebook::load_or_salvage(home, config)?).attached())
     }
 
     /// A pipeline that writes nothing, and knows no approval and no earlier session.
     pub fn detached(home: &Home, config: &Config) -> anyhow::Result<Self> {
-        Ok(Self {
+        Ok(Self::new(home, config, Rulebook::load(home, config)?))
+    }
+
+    fn new(home: &Home, config: &Config, rulebook: Rulebook) -> Self {
+        Self {
             home: home.clone(),
             config: config.clone(),
             arbiter: None,
-            rulebook: Rulebook::load(home, config)?,
+            rulebook,
             judge: RwLock::default(),
             gate: OnceLock::new(),
             listener: OnceLock::new(),
             sessions: Sessions::default(),
             ledger: None,
-        })
+        }
+    }
+
+    fn attached(self) -> Self {
+        let arbiter = Arbiter::configured(&self.home, &self.config);
+        Self { arbiter, ledger: Some(Ledger::new(&self.home)), ..self }
     }
 
     /// Adds L2, once it has loaded.
@@ -115,6 +129,11 @@ impl Pipeline {
     /// The rules as the owner's files now have them.
     pub fn rules(&self) -> Arc<Rules> {
         self.rulebook.current(&self.home, &self.config)
+    }
+
+    /// What is wrong with the owner's files of rules, if anything.
+    pub fn rules_fault(&self) -> Option<String> {
+        self.rulebook.fault(&self.home, &self.config)
     }
 
     /// `None` for a detached pipeline.

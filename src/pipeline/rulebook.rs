@@ -4,9 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use super::Pipeline;
-use super::ledger::Ledger;
-use crate::arbiter::Arbiter;
 use crate::config::{Config, Home};
 use crate::precheck::Rules;
 
@@ -31,33 +28,22 @@ struct Listing {
 /// The size, and the time of the last change.
 type Stamp = (u64, SystemTime);
 
-impl Pipeline {
-    /// As [`Self::open`], for when nobody is there to mend a broken file of rules. All the others
-    /// are then in force, and [`Self::rules_fault`] says what is not.
-    pub fn open_unattended(home: &Home, config: &Config) -> anyhow::Result<Self> {
-        Self::open(home, config).or_else(|fault| {
-            let (listing, rules) = (Listing::of(home), Arc::new(Rules::salvage(home, config)?));
-            let edition = Edition { listing, rules, fault: Some(format!("{fault:#}")) };
-            Ok(Self {
-                rulebook: Rulebook(Mutex::new(edition)),
-                home: home.clone(),
-                arbiter: Arbiter::configured(home, config),
-                ledger: Some(Ledger::new(home)),
-                ..Self::detached(&Home { dir: "/nonexistent".into() }, config)?
-            })
-        })
-    }
-
-    /// What is wrong with the owner's files of rules, if anything.
-    pub fn rules_fault(&self) -> Option<String> {
-        self.rulebook.edition(&self.home, &self.config).fault.clone()
-    }
-}
-
 impl Rulebook {
     pub fn load(home: &Home, config: &Config) -> anyhow::Result<Self> {
         let (listing, rules) = (Listing::of(home), Arc::new(Rules::load(home, config)?));
         Ok(Self(Mutex::new(Edition { listing, rules, fault: None })))
+    }
+
+    /// Leaves out whatever is broken among the owner's rules, and keeps the fault.
+    pub fn load_or_salvage(home: &Home, config: &Config) -> anyhow::Result<Self> {
+        Self::load(home, config).or_else(|fault| {
+            let (listing, rules) = (Listing::of(home), Arc::new(Rules::salvage(home, config)?));
+            Ok(Self(Mutex::new(Edition { listing, rules, fault: Some(format!("{fault:#}")) })))
+        })
+    }
+
+    pub fn fault(&self, home: &Home, config: &Config) -> Option<String> {
+        self.edition(home, config).fault.clone()
     }
 
     pub fn current(&self, home: &Home, config: &Config) -> Arc<Rules> {
