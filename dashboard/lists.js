@@ -9,7 +9,7 @@ const LABELS = { allow: "allowed", rewrite: "rewritten", hold: "held", block: "b
 
 export function badge(flow) {
   const tone = outcome(flow);
-  if (flow.verdict.warning) return h("span.badge.rewrite", null, "warned");
+  if (flow.verdict.warning && tone === "allow") return h("span.badge.rewrite", null, "warned");
   if (flow.observed && tone !== "allow") return h(`span.badge.${tone}`, null, `would ${tone}`);
   return h(
     `span.badge.${flow.answer === "approved" ? "allow" : tone}`,

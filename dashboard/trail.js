@@ -8,6 +8,8 @@ const FLOWS_KEPT = 2000;
 const flows = new Map();
 /** The latest review of each package, by its path. */
 const skills = new Map();
+/** The host that a flow's text went to, by its id, until the flow's own entry follows. */
+const sent = new Map();
 let prompts = [];
 let newest = "";
 
@@ -27,13 +29,16 @@ export async function refresh() {
 
 function take(entry) {
   const about = flows.get(entry.id) ?? {};
-  if (entry.event === "flow") flows.set(entry.verdict.id, entry);
-  else if (entry.event === "prompt") prompts.push(entry);
+  if (entry.event === "flow") {
+    const { id } = entry.verdict;
+    flows.set(id, { ...entry, sentTo: sent.get(id) });
+    sent.delete(id);
+  } else if (entry.event === "prompt") prompts.push(entry);
   else if (entry.event === "skill") skills.set(entry.path, entry);
   else if (entry.event === "approval") about.answer = "approved";
   else if (entry.event === "denial") about.answer = "denied";
   else if (entry.event === "correction") about.corrected = true;
-  else if (entry.event === "egress") about.sentTo = entry.to;
+  else if (entry.event === "egress" && entry.id) sent.set(entry.id, entry.to);
 }
 
 export const allFlows = () => [...flows.values()].reverse();
