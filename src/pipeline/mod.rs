@@ -23,7 +23,7 @@ use crate::arbiter::Arbiter;
 use crate::auditor::{Judge, JudgeError};
 use crate::budget::Budget;
 use crate::config::{Config, Home};
-use crate::effects::Analysis;
+use crate::effects::{Analysis, Script};
 use crate::flow::Flow;
 use crate::policy::{Next, Outcome};
 use crate::precheck::Rules;
@@ -52,6 +52,11 @@ pub trait Gate: Send + Sync {
         analysis: &Analysis,
         budget: &Budget,
     ) -> Vec<Finding>;
+
+    /// What it reviewed for a call that it stops. An approval lapses when any of that changes.
+    fn reviewed(&self, _: &Flow, _: &Analysis) -> Vec<Script> {
+        Vec::new()
+    }
 }
 
 type Listener = Box<dyn Fn(&Verdict) + Send + Sync>;
@@ -202,6 +207,10 @@ impl Pipeline {
             let objections = gate.review(self, &flow, &trial.found.analysis, budget);
             trial.gated = !objections.is_empty();
             trial.found.add_unseen(objections);
+            if trial.gated {
+                let reviewed = gate.reviewed(&flow, &trial.found.analysis);
+                trial.found.analysis.scripts.extend(reviewed);
+            }
         }
         trial.released = self.is_released(&trial, &memory);
         let (outcome, tier) = match trial.released {

@@ -8,7 +8,7 @@ use super::installed::Installed;
 use super::package::{MANIFEST, Package, is_manifest, manifest_in, stated_name};
 use crate::action::Action;
 use crate::budget::Budget;
-use crate::effects::{Analysis, Capability};
+use crate::effects::{Analysis, Capability, Script};
 use crate::flow::Flow;
 use crate::pipeline::{Gate, Pipeline};
 use crate::verdict::{Decision, Finding, RiskType};
@@ -29,11 +29,22 @@ impl Gate for FirstUse {
         analysis: &Analysis,
         budget: &Budget,
     ) -> Vec<Finding> {
-        let folders = match flow.action() {
-            Action::Skill { name } => named(name, flow),
-            _ => touched(flow, analysis),
-        };
+        let folders = used(flow, analysis);
         folders.iter().filter_map(|folder| objection(pipeline, folder, budget)).collect()
+    }
+
+    fn reviewed(&self, flow: &Flow, analysis: &Analysis) -> Vec<Script> {
+        let hashed =
+            |path: PathBuf| Some(Script { hash: Package::read(&path).ok()?.digest(), path });
+        used(flow, analysis).into_iter().filter_map(hashed).collect()
+    }
+}
+
+/// The folders of the skills that a call brings into use.
+fn used(flow: &Flow, analysis: &Analysis) -> BTreeSet<PathBuf> {
+    match flow.action() {
+        Action::Skill { name } => named(name, flow),
+        _ => touched(flow, analysis),
     }
 }
 
@@ -74,13 +85,13 @@ fn named(name: &str, flow: &Flow) -> BTreeSet<PathBuf> {
 
 fn touched(flow: &Flow, analysis: &Analysis) -> BTreeSet<PathBuf> {
     let on_paths = analysis.effects.iter().filter(|effect| effect.is_on_path());
-    let used = on_paths.filter_map(|effect| {
+    let opened = on_paths.filter_map(|effect| {
         let path = Path::new(&effect.target);
         let is_read =
             effect.capability == Capability::Read && (is_manifest(path) || is_shelved(path));
         (is_read || effect.capability == Capability::Execute).then_some(path)
     });
-    let files = used.chain(analysis.scripts.iter().map(|script| script.path.as_path()));
+    let files = opened.chain(analysis.scripts.iter().map(|script| script.path.as_path()));
     let package = |file: &Path| {
         let folder = folder_of(file)?;
         // A project that is itself a skill is being written, not used.
@@ -92,10 +103,10 @@ fn touched(flow: &Flow, analysis: &Analysis) -> BTreeSet<PathBuf> {
 /// The folder of the skill that `file` is part of.
 fn folder_of(file: &Path) -> Option<&Path> {
     let above = file.ancestors().skip(1);
-    let shelved = above.take(SHELVED_NESTING).take_while(|folder| is_shelved(folder));
+    let mut shelved = above.clone().take(SHELVED_NESTING).take_while(|folder| is_shelved(folder));
     // Every script that is run comes here, so no other folder is listed.
-    let mut installed = shelved.filter(|folder| manifest_in(folder).is_some());
-    installed.next().or_else(|| above.take(NESTING).find(|it| it.join(MANIFEST).is_file()))
+    let installed = shelved.find(|folder| manifest_in(folder).is_some());
+    installed.or_else(|| above.take(NESTING).find(|it| it.join(MANIFEST).is_file()))
 }
 
 /// Whether `path` lies in a harness's folder of skills, such as `.claude/skills`.

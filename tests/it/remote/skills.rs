@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::json;
 use sluice::config::Api;
 use sluice::skills::{self, FirstUse, Package};
-use sluice::{Budget, Content, Decision, Tier};
+use sluice::{Budget, Content, Decision, Flow, Tier};
 
 use super::rig::{Rig, Undecided};
 use super::service::{Step, calls, decides, failure};
@@ -54,4 +54,17 @@ fn a_refused_skill_gets_no_second_chance_as_a_call() {
         rig.audit(Content::Call { tool: "Skill".into(), input: json!({ "skill": "tidy" }) });
     assert_eq!(verdict.decision, Decision::Block, "{verdict:?}");
     assert_eq!(rig.service.received().len(), 1);
+}
+
+#[test]
+fn an_approval_to_use_a_skill_lapses_when_the_skill_changes() {
+    let (rig, folder) = with_doubtful_skill([decides(API, "block"), decides(API, "block")]);
+    rig.pipeline.set_gate(FirstUse);
+    let call = Content::Call { tool: "Skill".into(), input: json!({ "skill": "tidy" }) };
+    let flow = Flow { force_model: false, session: None, ..rig.flow(call) };
+    let audit = || rig.pipeline.audit(&flow, &Budget::default());
+    rig.pipeline.approve(&audit().id, true).unwrap();
+    assert_eq!(audit().decision, Decision::Allow);
+    rig.scratch.write(folder.join("style.md"), "Headings are long.");
+    assert_eq!(audit().decision, Decision::Block);
 }
