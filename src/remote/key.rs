@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use reqwest::header::HeaderValue;
 
-use crate::config::{Endpoint, Home};
+use crate::config::{Endpoint, Home, expand_tilde};
 use crate::redact::MASK;
 
 const LONGEST: u64 = 16 << 10;
@@ -52,9 +52,7 @@ impl Key {
 }
 
 fn read_file(path: &Path, home: &Home) -> std::io::Result<String> {
-    let below_owner = path.strip_prefix("~").ok().zip(dirs::home_dir());
-    let path = below_owner.map_or_else(|| home.dir.join(path), |(rest, owner)| owner.join(rest));
     let mut text = String::new();
-    File::open(path)?.take(LONGEST).read_to_string(&mut text)?;
+    File::open(home.dir.join(expand_tilde(path)))?.take(LONGEST).read_to_string(&mut text)?;
     Ok(text)
 }
