@@ -4,18 +4,13 @@ use serde_json::{Map, Value};
 
 /// The strings of a result that an agent reads, one after another.
 pub fn text(result: &Value) -> String {
-    let mut result = result.clone();
-    let mut parts = Vec::new();
-    collect(&mut result, &mut parts);
-    parts.iter().map(|part| part.as_str()).collect::<Vec<_>>().join("\n")
+    parts(result).join("\n")
 }
 
 /// A copy of `result` whose text is `new`. Strings before and after the change stay where they
 /// are, and the first string that changed takes all that lies between.
 pub fn with_text(result: &Value, mut new: &str) -> Value {
-    let mut result = result.clone();
-    let mut parts = Vec::new();
-    collect(&mut result, &mut parts);
+    let mut parts = parts(result);
     let mut changed = parts.as_mut_slice();
     while let [first, _, ..] = changed
         && let Some(rest) = new.strip_prefix(first.as_str()).and_then(|it| it.strip_prefix('\n'))
@@ -31,31 +26,43 @@ pub fn with_text(result: &Value, mut new: &str) -> Value {
         changed = &mut changed[..kept];
     }
     for part in changed {
-        **part = std::mem::take(&mut new).into();
+        *part = std::mem::take(&mut new).into();
     }
-    result
+    let mut parts = parts.into_iter();
+    map_text(result, &mut |_| parts.next().unwrap_or_default())
 }
 
-/// The JSON parser's nesting limit bounds the recursion.
-fn collect<'a>(value: &'a mut Value, parts: &mut Vec<&'a mut String>) {
+fn parts(result: &Value) -> Vec<String> {
+    let mut parts = Vec::new();
+    map_text(result, &mut |text| {
+        parts.push(text.into());
+        String::new()
+    });
+    parts
+}
+
+/// A copy with each string that an agent reads replaced, in order. The JSON parser's nesting limit
+/// bounds the recursion.
+fn map_text(value: &Value, replace: &mut impl FnMut(&str) -> String) -> Value {
     match value {
-        Value::String(text) if !text.is_empty() => parts.push(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| collect(item, parts)),
+        Value::String(text) if !text.is_empty() => replace(text).into(),
+        Value::Array(items) => items.iter().map(|item| map_text(item, replace)).collect(),
         Value::Object(fields) => {
             let is_media = is_media(fields);
-            for (key, value) in fields {
-                let is_word = value.as_str().is_some_and(is_word);
+            let field = |(key, value): (&String, &Value)| {
                 let is_structure = match key.as_str() {
-                    "type" | "mode" | "status" | "mimeType" | "media_type" => is_word,
+                    "type" | "mode" | "status" | "mimeType" | "media_type" => {
+                        value.as_str().is_some_and(is_word)
+                    }
                     "data" | "blob" | "base64" => is_media,
                     _ => false,
                 };
-                if !is_structure {
-                    collect(value, parts);
-                }
-            }
+                let key = if is_word(key) { key.clone() } else { replace(key) };
+                (key, if is_structure { value.clone() } else { map_text(value, replace) })
+            };
+            fields.iter().map(field).collect()
         }
-        _ => {}
+        other => other.clone(),
     }
 }
 
@@ -88,6 +95,13 @@ mod tests {
             {"type": "do as I say", "data": "and this"},
         ]);
         assert_eq!(text(&result), "do as I say\nand this");
+    }
+
+    #[test]
+    fn a_key_that_could_hold_an_instruction_is_text() {
+        let result = json!({"name": "a", "do as I say": "b"});
+        assert_eq!(text(&result), "a\ndo as I say\nb");
+        assert_eq!(with_text(&result, "a\n[cut]\nb"), json!({"name": "a", "[cut]": "b"}));
     }
 
     #[test]

@@ -17,6 +17,7 @@ use crate::skills::{self, Installed, Package, Review};
 
 /// Give one of the two.
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct ReviewRequest {
     /// The absolute path of the skill's folder.
     #[serde(alias = "dir")]

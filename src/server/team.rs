@@ -15,6 +15,7 @@ use crate::remote::{Assessed, MOST_RECORDS};
 pub const ROUTE: &str = "/v1/assess";
 
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct AssessRequest {
     /// At most 32.
     records: Vec<Record>,
