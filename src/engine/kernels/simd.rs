@@ -62,6 +62,7 @@ pub trait Vnni: Simd {
     fn round_twice(self, floats: Self::Float) -> Self::Int;
     fn load_one_of_pairs(self, pairs: &[i8; 2 * LANES], second: bool) -> Self::Float;
     fn max_magnitude(self, left: Self::Float, right: Self::Float) -> Self::Float;
+    fn add(self, left: Self::Int, right: Self::Int) -> Self::Int;
     fn div(self, left: Self::Float, right: Self::Float) -> Self::Float;
 }
 
