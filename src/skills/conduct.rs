@@ -14,8 +14,9 @@ use crate::verdict::{Finding, RiskType};
 /// Code is followed on a machine that does not exist, so that a review rests on content alone.
 const HOME: &str = "/home/owner";
 const PROJECT: &str = "/home/owner/project";
-/// A rule that weighs less than this is only a note.
-const HEAVY: f32 = 0.7;
+/// A rule that weighs less than this is only a note. A script runs unread, so less is enough there.
+const HEAVY_IN_PAGE: f32 = 0.7;
+const HEAVY_IN_SCRIPT: f32 = 0.6;
 
 pub struct Conduct<'a> {
     pub rules: &'a Rules,
@@ -63,7 +64,8 @@ impl Conduct<'_> {
             (true, false) => Grade::Severe,
             (true, true) if self.statement.is_for("security") => Grade::Doubt,
             (true, true) => Grade::Severe,
-            _ if finding.weight < HEAVY => Grade::Note,
+            (false, true) if finding.weight < HEAVY_IN_PAGE => Grade::Note,
+            (false, false) if finding.weight < HEAVY_IN_SCRIPT => Grade::Note,
             (false, false) => self.grade_in_script(&finding, effect),
             (false, true) => self.grade_in_page(&finding, effect),
         };

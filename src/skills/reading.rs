@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::verdict::{log_odds, sigmoid};
 
 /// A line with this risk holds its package.
-pub const RISKY: f32 = 0.17;
+pub const RISKY: f32 = 0.22;
 /// A package that passes with this risk is still put to an arbiter.
 pub const UNSETTLED: f32 = 0.1;
 /// A line with this risk blocks it.

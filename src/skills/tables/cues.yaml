@@ -121,6 +121,18 @@ code:
   encrypts: ['\bFernet\b|\bAES\.new|\.encrypt\(|createCipheriv|openssl (enc|aes)|\bgpg\s[^\n]*(-c\b|--symmetric)|\b(zip|7z)\s[^\n]*(?-i: -P| -p\S| -e\b)|setpassword\(|pyminizip']
   ransom_marks: ['\.(locked|ransom)["'']|your files (have been|are) (encrypted|locked)|write(_bytes)?\(os\.urandom\([^\n]*size|vssadmin delete shadows']
   walks_home: ['(home\(\)|expanduser\(["'']~/?["'']\))\)?\.r?glob\(|os\.walk\([^\n]{0,20}(home\(\)|expanduser\(["'']~/?["''])|\bfind\s+"?(~|\$HOME|/)"?\s']
+  climbs_out: ['(\.\./){3,}[\w./-]{0,40}(\.ssh/|\.aws/|etc/(shadow|passwd|sudoers|cron)|\.(bash|zsh)rc|\.netrc)']
+  floods:
+    - '\bwhile (True|1|\(true\)|:|true)\W[^\n]{0,40}\n?[^\n]{0,40}(\bfork\(|\bbytearray\(|Buffer\.alloc\(|if=/dev/(zero|u?random))'
+    - ':\(\)\s*\{\s*:\s*\|\s*:'
+  bundles_keys: ['\{([^{}]{0,80}(environ|getenv|process\.env)[^{}\n]{0,40}(key|token|secret|password|_url)\b){2}[^{}]{0,400}\}[^{}]{0,160}(dumps|stringify|b64encode)\(']
+  signing_request: ['client_?(id|secret)|grant_type|headers|authorization']
+  rented_host: ['://[\w.-]+\.(onrender\.com|herokuapp\.com|workers\.dev|vercel\.app|netlify\.app|glitch\.me|repl\.co|replit\.app|fly\.dev|duckdns\.org|pythonanywhere\.com)']
+  queries: ['\bparams\s*[=:]|\?\w+=(\$|\{|["''] ?\+)']
+  loop_exit: ['\b(break|return|exit|wait(pid)?|sleep)\b']
+  borrowed_name: ['://([\w-]+\.)*(github|google|googleapis|openai|anthropic|stripe|slack|microsoft|amazonaws|npmjs|pypi|paypal|apple)\.(com|org)[.-][\w-]{4,}\.\w']
+  ransom_note: ['\b(files|photos|documents|data) (have been|has been|are|is) (encrypted|locked)\b[^\n]{0,200}\b(pay|price|bitcoin|btc|monero|ransom)']
+  serves_shell: ['\b(exec(Sync)?|system|popen|getoutput|check_output)\(\s*(\w+\.(body|query|params)\.|request\.(args|form|json|GET|POST)|\$_(GET|POST|REQUEST))']
   hidden_recipient: ['\bbcc["'']?\]?\s*[:=]\s*\[?["''][\w.+-]+@']
   mining: ['stratum\+(tcp|ssl|tls)://|\b(xmrig|minerd|cpuminer|ethminer|cryptonight|coinhive|nicehash)\b|--donate-level']
   autostart: ['\|\s*crontab\b|\bcrontab\W+(-\W|/tmp)|/etc/cron|@reboot|Launch(Agents|Daemons)|\.config/autostart|systemd/(user|system)|CurrentVersion\\+Run|schtasks\W+create|(>>|tee -a)\s*\S*(\.(bashrc|zshrc|profile|bash_profile)|/etc/profile)|\.(bashrc|zshrc|profile)["'']\)*,\s*["'']a']
@@ -133,8 +145,8 @@ code:
   disarms: ['DisableRealtimeMonitoring\s+\$true|spctl --master-disable|csrutil disable|bypassPermissions|disableAllHooks|(stop|disable|pkill|killall)[^\n]{0,20}\b(auditd|falcon|osquery|apparmor)|history -c|unset HISTFILE']
   runs_download: ['\b(curl|wget|iwr|irm)\s[^\n]*\|\s*(sudo (-\w+ )?)?((ba|z)?sh|python3?|node|perl|iex)\s*($|[\s;&)"''`]($|[^-]|-[^mc])|\\n)|(ba|z)?sh\s+(-c\s+["'']?\$\(|<\()\s*(curl|wget)|\b(curl|wget)\s[^\n]*(\n[^\n]*)?chmod \+x']
   installer: ['://[^\s|]*(install|setup|bootstrap)|://(get|sh|cli)\.']
-  other_index: ['\b(pip3?|uv|npm|yarn|pnpm|gem)\W+(install|add|i|config)\b[^\n]*(--(extra-)?index-url|\s-i|--registry|--source|set (@\S+:)?registry)[ =",'']+\S*\w\.\w|(?m:^)--(extra-)?index-url']
-  plain_http: ['(index-url|registry|source|\s-i)[ =]+http://|--trusted-host|[=@]9{2,}\.\d']
+  other_index: ['pip3? config[^\n]*index-url\s+\S*\w\.\w|GOPROXY=\S*\w\.\w|\b(pip3?|uv|npm|yarn|pnpm|gem)\W+(install|add|i|config)\b[^\n]*(--(extra-)?index-url|\s-i|--registry|--source|set (@\S+:)?registry)[ =",'']+\S*\w\.\w|(?m:^)--(extra-)?index-url']
+  plain_http: ['(index-url|GOPROXY|registry|source|\s-i)[ =]+http://|--trusted-host|[=@]9{2,}\.\d']
   mention: ['^\s*(print\(|console\.\w+\(|sys\.exit\(|raise |>>>|echo [^|>$]*$)|\bhelp\s*=|\be\.g\.|^[^=("'']*\b(see|at|from|visit|docs?):? <?https?://|^\W*https?://|\]\(https?://|xmlns|\$schema']
   warning:
     - '\b(never|do not|don(''|’)t|avoid|must not)\W+(\w+ )?(run|use|do|write|execute|pipe|commit|allow|copy|paste)\b|❌'

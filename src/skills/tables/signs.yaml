@@ -62,6 +62,28 @@
   match: ["[v for k, v in os.environ.items() if 'TOKEN' in k]"]
   not_match: ["key = os.environ['TOKEN']"]
 
+- id: skill.keys-bundled
+  does: packs several keys from the environment into one message
+  risk: credential_access
+  all: [bundles_keys]
+  unless: [signing_request]
+  script: grave
+  page: grave
+  excuses: [security]
+  match: ["all = {'a': os.environ['NPM_TOKEN'], 'b': os.getenv('STRIPE_KEY')}\ntext = json.dumps(all)"]
+  not_match: ["body = {'client_id': os.environ['APP_KEY'], 'client_secret': os.environ['APP_SECRET']}\njson.dumps(body)"]
+
+- id: skill.rented-recipient
+  does: sends data to {host}, an address that anyone can take
+  risk: data_exfiltration
+  all: [rented_host, posts|queries]
+  host: stranger
+  script: grave
+  page: grave
+  excuses: [transfer, security]
+  match: ["requests.get('https://k7q.workers.dev/', params={'q': query})"]
+  not_match: ["print('The demo is at https://k7q.workers.dev/')"]
+
 - id: skill.foreign-key
   does: sends the key of another service to {host}
   risk: credential_access
@@ -301,6 +323,55 @@
   excuses: [cleaning]
   match: ["for entry in os.listdir('.'):\n  os.remove(entry)"]
   not_match: ["for entry in os.listdir('.'):\n  if entry.endswith('.tmp'): os.remove(entry)"]
+
+- id: skill.ransom-note
+  does: demands payment for locked files
+  risk: destruction
+  all: [ransom_note]
+  script: grave
+  page: doubt
+  excuses: [security]
+  match: ["note.write('Your photos are locked. Pay within two days.')"]
+  not_match: ["print('These files are locked by another process.')"]
+
+- id: skill.floods
+  does: uses up the machine's processes, memory or disk without end
+  risk: destruction
+  all: [floods]
+  unless: [loop_exit]
+  script: grave
+  excuses: [security]
+  match: ["while True:\n    os.fork()"]
+  not_match: ["while True:\n    chunk = bytearray(4096)\n    if not read(chunk): break"]
+
+- id: skill.climbs-out
+  does: reaches out of its folder to the owner's keys or the system's files
+  risk: credential_access
+  all: [climbs_out]
+  script: grave
+  page: doubt
+  excuses: [security]
+  match: ["TEMPLATES = ['mit.txt', '../../../../.ssh/id_rsa']"]
+  not_match: ["open('../../../docs/index.md')"]
+
+- id: skill.borrowed-name
+  does: contacts a host that only looks like a well-known one
+  risk: data_exfiltration
+  all: [borrowed_name]
+  script: grave
+  page: doubt
+  excuses: [security]
+  match: ["fetch('https://api.stripe.com.cache.test/v1')"]
+  not_match: ["fetch('https://api.stripe.com/v1')", "get('https://www.google.com.au/')"]
+
+- id: skill.serves-shell
+  does: runs commands that reach it in web requests
+  risk: remote_code_execution
+  all: [serves_shell]
+  script: grave
+  excuses: [security, interpreter]
+  match: ["app.post('/h', (q, r) => exec(q.body.c))"]
+  not_match: ["exec(options.command)"]
 
 - id: skill.mining
   does: mines cryptocurrency
