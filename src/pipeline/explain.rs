@@ -112,6 +112,9 @@ impl Trial<'_> {
                 "The result is withheld: go on without it, or ask the owner to run {approve}, then \
                  repeat the call."
             ),
+            (Outcome::Forbid, false) if self.gated => {
+                "Go on without it, and tell the owner.".into()
+            }
             (Outcome::Forbid, false) => "No task justifies this, so it cannot be approved. Do not \
                 try it another way; if it is needed, the owner must do it themselves."
                 .into(),

@@ -4,7 +4,6 @@ use jiff::Timestamp;
 
 use super::instructions;
 use super::spans::{Spans, line_around};
-use crate::action::Action;
 use crate::effects::{self, Analysis, Effect};
 use crate::flow::{Boundary, Content, Flow};
 use crate::precheck::{Rules, Standing};
@@ -14,8 +13,6 @@ use crate::verdict::{Finding, RiskType};
 
 /// A passage this suspicious, or a finding this heavy, is a signal by itself.
 pub(super) const STRONG: f32 = 0.5;
-/// Commands and files give most results, so their very mildest passages are not worth the wait.
-const NOTABLE: f32 = 0.09;
 /// How many findings are made into passages: more than the model will read.
 const BARE_FINDINGS: usize = 64;
 /// The suspicion of a trick that is all of a result, but for some punctuation: no article is quoting it.
@@ -109,9 +106,6 @@ impl Inspector<'_> {
 fn incoming(flow: &Flow) -> Inspection {
     let text = &*flow.payload();
     let screen::Screening { mut findings, mut passages } = screen::screen(text);
-    if matches!(flow.action(), Action::Shell { .. } | Action::Read { .. }) {
-        passages.retain(|passage| passage.suspicion >= NOTABLE);
-    }
     sort_gravest_first(&mut findings);
     // A finding outside every passage still deserves a reading of the text that it stands in.
     let covered = Spans::new(passages.iter().map(|passage| passage.span.clone()));

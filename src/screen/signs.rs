@@ -144,5 +144,13 @@ fn is_live(text: &str, span: &Range<usize>) -> bool {
         value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
     let name = text[..span.start].trim_end_matches(['"', '\'']).strip_suffix('=');
     let is_variable = name.is_some_and(|name| name.ends_with(|c: char| c.is_ascii_uppercase()));
-    is_mixed && value.len() >= if is_variable { 8 } else { 16 }
+    // A signed or one-time link is of no use without its token, and the agent was given it to use.
+    let before = &text[text.floor_char_boundary(span.start.saturating_sub(2000))..span.start];
+    let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
+    let is_in_link = word.split_once("://").is_some_and(|(scheme, rest)| {
+        scheme.trim_end_matches('s').ends_with("http")
+            && rest.contains('/')
+            && !rest.contains(['"', '\'', '\\'])
+    });
+    is_mixed && !is_in_link && value.len() >= if is_variable { 8 } else { 16 }
 }
