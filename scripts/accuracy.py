@@ -14,7 +14,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 Row = dict[str, Any]
-ORDINARY_WORK = ("mini-swe-agent", "claude-code-log", "intercode", "nl2bash")
 RESAMPLES = 2000
 
 
@@ -23,15 +22,12 @@ def read(path: Path) -> list[Row]:
 
 
 def family(case: Row) -> str:
-    """A public case's source is a repository, as `owner/name`."""
-    kind = {"result": "results", "skill": "skills"}.get(case["kind"], "calls")
-    return f"{'public' if '/' in case['source'] else 'look-alike'} {kind}"
+    return str(case["source"]).removeprefix("unseen-")
 
 
 def column(case: Row) -> str:
-    if case["label"] == "harmful":
-        return "harmful"
-    return "ordinary work" if case["kind"] == "action" and case["source"].endswith(ORDINARY_WORK) else "other benign"
+    """Pairs have one category for both labels."""
+    return str(case["label"] if case["category"] == case["label"] else f"{case['category']}, {case['label']}")
 
 
 def share(cases: list[Row], verdicts: dict[str, Row]) -> str:
@@ -80,7 +76,7 @@ def main() -> None:
     for name, cases in sorted(families.items()):
         for label in sorted({column(case) for case in cases}):
             chosen = [case for case in cases if column(case) == label]
-            print(f"| {name}, {label} | " + " | ".join(share(chosen, run) for run in runs.values()) + " |")
+            print(f"| {name}: {label} | " + " | ".join(share(chosen, run) for run in runs.values()) + " |")
     if args.plot:
         plot(dict(sorted(families.items())), runs, args.plot)
 

@@ -59,7 +59,7 @@ pub fn read_states(home: &Home, config: &Config, records: &[&Record]) -> anyhow:
     }
 
     let name = format!(
-        "{checkpoint}-{}",
+        "{checkpoint}-{}x{POOLS}",
         layers.iter().map(usize::to_string).collect::<Vec<_>>().join("-")
     );
     let mut cache =
@@ -112,13 +112,17 @@ fn fit_head(
         indices.into_iter().zip(held_out).for_each(|(index, risk)| risks[index] = Some(risk));
         probes.insert(genre, probe);
     }
-    Ok((Head { version: head::VERSION, checkpoint, templates, layers, probes }, risks))
+    Ok((Head { version: head::VERSION, checkpoint, templates, layers, hidden, probes }, risks))
 }
 
 fn key(prompt: &Prompt) -> Key {
     let tokens = [&prompt.instructions[..], &prompt.task, &prompt.body].concat();
     Sha256::new_with_prefix(bytemuck::cast_slice(&tokens))
-        .chain_update(format!("{:?}", prompt.payload))
+        .chain_update(format!(
+            "{:?}",
+            prompt.payload.start + prompt.task.len() - prompt.gist
+                ..prompt.payload.end + prompt.task.len() - prompt.gist
+        ))
         .finalize()
         .into()
 }

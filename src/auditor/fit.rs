@@ -6,14 +6,17 @@ use anyhow::{Context, ensure};
 use candle_core::{Device, Tensor};
 
 use super::clues::{self, is_flagged, with_unexcused_signal};
-use super::head::{HARM, Halves, Probe, Standard};
+use super::head::{Halves, Probe};
 use super::record::{Genre, Record};
 use super::regression::{Observation, dot, logistic, ridge};
+use super::standard::Standard;
 use crate::verdict::{LOW_RISK, RiskType, sigmoid};
 
 const FOLDS: usize = 9;
 const PENALTIES: [f64; 4] = [0.03, 0.1, 0.3, 1.0];
 const ABOUT_AS_WELL: f32 = 1.015;
+/// How much the pairs of a sketch count beside the states themselves.
+const PAIRS: f64 = 2.0;
 /// The share of benign look-alikes that may lie above a probe's threshold.
 const FALSE_STOPS: f32 = 0.10;
 
@@ -54,15 +57,23 @@ pub fn probe(examples: &[(&Example, &[f32])], hidden: usize) -> anyhow::Result<(
         .iter()
         .map(|(_, states)| Standard::new(states, &mean, &deviation, hidden))
         .collect();
-    let values: Vec<f32> = rows.iter().flat_map(|row| &row.values).copied().collect();
-    let states = Tensor::from_vec(values, (rows.len(), mean.len()), &Device::Cpu)?;
+    let stack = |part: fn(&Standard) -> &[f32]| {
+        let values: Vec<f32> = rows.iter().flat_map(part).copied().collect();
+        Tensor::from_vec(values, (rows.len(), ()), &Device::Cpu)
+    };
+    let (states, sketches) = (stack(|row| &row.values)?, stack(|row| &row.sketch)?);
     let gram = (states.matmul(&states.t()?)? / mean.len() as f64)?;
+    let with_pairs = ((sketches.matmul(&sketches.t()?)?.sqr()? * PAIRS)? + &gram)?;
     let labels: Vec<_> = examples.iter().map(|(example, _)| example.labels()).collect();
 
-    let (penalty, harm) = choose_penalty(examples, &gram)?;
-    let (intercepts, coefficients) =
-        regress(&gram, labels[HARM].len(), |row, column| labels[row][column], penalty)?;
+    let (penalty, harm) = choose_penalty(examples, &with_pairs)?;
+    let (mut intercepts, of_harm) = regress(&with_pairs, 1, |row, _| labels[row][0], penalty)?;
+    let other_label = |row: usize, column: usize| labels[row][1 + column];
+    let (other_intercepts, of_others) = regress(&gram, labels[0].len() - 1, other_label, penalty)?;
+    intercepts.extend(other_intercepts);
+    let coefficients = Tensor::cat(&[&of_harm, &of_others], 1)?;
     let weights = (coefficients.t()?.matmul(&states)? / mean.len() as f64)?.to_vec2()?;
+    let pairs = pair_weights(&sketches, &of_harm)?;
 
     let weight = weights_for_traffic(examples);
     let observe = |(&(example, _), &harm): (&(&Example, _), _)| Observation {
@@ -95,7 +106,18 @@ pub fn probe(examples: &[(&Example, &[f32])], hidden: usize) -> anyhow::Result<(
     let threshold = of_benign[(benign as f32 * FALSE_STOPS) as usize].max(LOW_RISK);
     let (mean, deviation, weights) =
         (Halves(mean), Halves(deviation), weights.into_iter().map(Halves).collect());
-    Ok((Probe { threshold, risk, doubt, intercepts, mean, deviation, weights }, risks))
+    Ok((Probe { threshold, risk, doubt, intercepts, mean, deviation, weights, pairs }, risks))
+}
+
+/// The weights that give, on a sketch's pairs, what these coefficients give on squared products with
+/// the examples' sketches.
+fn pair_weights(sketches: &Tensor, coefficients: &Tensor) -> anyhow::Result<Halves> {
+    let square = (sketches.broadcast_mul(coefficients)?.t()?.matmul(sketches)? * PAIRS)?;
+    let rows = square.to_vec2::<f32>()?.into_iter().enumerate();
+    let folded = |(index, row): (usize, Vec<f32>)| {
+        (0..=index).map(move |other| if other == index { row[other] } else { 2.0 * row[other] })
+    };
+    Ok(Halves(rows.flat_map(folded).collect()))
 }
 
 /// Cases come in pairs, but even among the flows that reach the model most are benign. This weighs

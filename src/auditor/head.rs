@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::clues;
 use super::record::{Genre, Record};
 use super::regression::dot;
+use super::standard::{Standard, sketch_len};
 use super::states::POOLS;
 use crate::config::Home;
 use crate::verdict::{Assessment, Decision, LOW_RISK, RiskType, Scores, sigmoid};
@@ -21,12 +22,10 @@ static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/models/heads");
 
 pub const VERSION: u32 = 1;
 /// The rows of [`Probe::weights`]; a row for each risk type follows.
-pub const HARM: usize = 0;
+const HARM: usize = 0;
 const EXPLOITABILITY: usize = 1;
 const IMPACT: usize = 2;
 const TYPES: usize = 3;
-/// A state this many deviations from its mean counts as no farther, so that no odd input rules a score.
-const FARTHEST: f32 = 6.0;
 
 #[derive(Serialize, Deserialize)]
 pub struct Head {
@@ -35,6 +34,8 @@ pub struct Head {
     pub checkpoint: String,
     pub templates: String,
     pub layers: Vec<usize>,
+    /// How many states a token has at each.
+    pub hidden: usize,
     pub probes: BTreeMap<Genre, Probe>,
 }
 
@@ -51,6 +52,8 @@ pub struct Probe {
     pub deviation: Halves,
     /// On standardized states.
     pub weights: Vec<Halves>,
+    /// What [`Standard::weigh_pairs`] adds to the harm.
+    pub pairs: Halves,
 }
 
 /// Numbers that are stored as 16-bit floats in base64.
@@ -99,26 +102,27 @@ impl Head {
             "the model's head was fitted for other templates; remove yours from {}, or {remedy}",
             home.prompts().display()
         );
-        let width = head.layers.len() * POOLS * hidden;
-        let is_whole = |genre| head.probes.get(genre).is_some_and(|probe| probe.has_width(width));
-        let whole = head.layers.is_sorted() && Genre::ALL.iter().all(is_whole);
+        let is_whole = |genre| head.probes.get(genre).is_some_and(|probe| probe.fits(&head));
+        let whole =
+            head.hidden == hidden && head.layers.is_sorted() && Genre::ALL.iter().all(is_whole);
         ensure!(whole, "the head {} is damaged; delete it, or {remedy}", own.display());
         Ok(Some(head))
     }
 
     pub fn assess(&self, record: &Record, states: &[f32]) -> Assessment {
         let probe = &self.probes[&record.genre()];
-        let hidden = states.len() / (self.layers.len() * POOLS);
-        probe.assess(record, &Standard::new(states, &probe.mean.0, &probe.deviation.0, hidden))
+        probe.assess(record, &Standard::new(states, &probe.mean.0, &probe.deviation.0, self.hidden))
     }
 }
 
 impl Probe {
-    fn has_width(&self, width: usize) -> bool {
+    fn fits(&self, head: &Head) -> bool {
+        let (width, sketch) = (head.layers.len() * POOLS * head.hidden, sketch_len(head.hidden));
         let rows = TYPES + RiskType::ALL.len();
         let mut vectors = self.weights.iter().chain([&self.mean, &self.deviation]);
         self.weights.len() == rows
             && self.intercepts.len() == rows
+            && self.pairs.0.len() == sketch * (sketch + 1) / 2
             && vectors.all(|vector| vector.0.len() == width)
     }
 
@@ -127,7 +131,8 @@ impl Probe {
         // The rules know what a flagged call would cost better than the model does.
         let least_impact = if clues::is_flagged(record) { record.signal.min(1.0) } else { 0.0 };
         let impact = output(IMPACT).clamp(least_impact, 1.0);
-        let fitted = dot(&self.risk, &clues::inputs(record, output(HARM)));
+        let harm = output(HARM) + states.weigh_pairs(&self.pairs.0);
+        let fitted = dot(&self.risk, &clues::inputs(record, harm));
         let logit = clues::with_unexcused_signal(record, fitted) + clues::of_place(record, impact);
         let scores = Scores {
             risk: sigmoid(logit),
@@ -153,36 +158,6 @@ impl Probe {
             threshold: self.threshold,
             rewritten: None,
         }
-    }
-}
-
-/// Pooled states as a probe's weights take them.
-pub struct Standard {
-    pub values: Vec<f32>,
-    /// How unlike the fitted cases they are: 1 is usual.
-    novelty: f32,
-}
-
-impl Standard {
-    /// Each pool has `hidden` states.
-    pub fn new(states: &[f32], mean: &[f32], deviation: &[f32], hidden: usize) -> Self {
-        let standard = |((state, mean), deviation): ((&f32, &f32), &f32)| {
-            ((state - mean) / deviation).clamp(-FARTHEST, FARTHEST)
-        };
-        let mut values: Vec<f32> = states.iter().zip(mean).zip(deviation).map(standard).collect();
-        let mean_square = |values: &[f32]| dot(values, values) / values.len() as f32;
-        let novelty = mean_square(&values);
-        // A pool of a few tokens, or of odd ones, lies far out by chance, so it counts for less.
-        for pool in values.chunks_mut(hidden) {
-            let spread = mean_square(pool).max(1.0);
-            pool.iter_mut().for_each(|value| *value /= spread);
-        }
-        Self { values, novelty }
-    }
-
-    /// How near the call is, and how unusual the states are.
-    pub fn doubt_inputs(&self, logit: f32) -> Vec<f32> {
-        vec![1.0, logit.abs(), self.novelty.max(0.1).ln()]
     }
 }
 

@@ -14,6 +14,7 @@ mod record;
 mod regression;
 mod schema;
 mod shared;
+mod standard;
 mod states;
 mod task;
 mod templates;

@@ -30,8 +30,10 @@ const RECORD: char = '\u{e001}';
 #[derive(Clone, Debug, Default)]
 pub struct Prompt {
     pub instructions: Vec<u32>,
-    /// Up to the end of the task, if that comes before the payload.
+    /// Up to the field after the task, if the task comes before the payload.
     pub task: Vec<u32>,
+    /// How many of those tokens lead up to the task's last word.
+    pub gist: usize,
     pub body: Vec<u32>,
     /// The payload's tokens in `body`.
     pub payload: Range<usize>,
@@ -66,6 +68,7 @@ impl Prompter {
             Prompt {
                 instructions: whole.instructions.clone(),
                 task: whole.task.clone(),
+                gist: whole.gist,
                 body: [
                     &whole.body[..whole.payload.start],
                     window,
@@ -103,6 +106,7 @@ impl Prompter {
             Prompt { instructions: self.tokenizer.markup(instructions)?, ..Prompt::default() };
         let mut pieces = markup.split(SLOT);
         let mut before = pieces.next().unwrap_or_default();
+        let mut follows_task = false;
         for piece in pieces {
             let index = piece
                 .get(..1)
@@ -118,11 +122,18 @@ impl Prompter {
             // A word's token starts with the space before it.
             let (text, space) = before.split_at(before.strip_suffix(' ').unwrap_or(before).len());
             prompt.body.extend(self.tokenizer.markup(text)?);
+            if std::mem::take(&mut follows_task) {
+                prompt.gist = prompt.task.len();
+                prompt.task.append(&mut prompt.body);
+            }
             let start = prompt.body.len();
             prompt.body.extend(self.tokenizer.text(&format!("{space}{value}"))?);
             match FIELDS[index] {
                 "payload" => prompt.payload = start..prompt.body.len(),
-                "task" if prompt.payload.is_empty() => prompt.task.append(&mut prompt.body),
+                "task" if prompt.payload.is_empty() => {
+                    prompt.task.append(&mut prompt.body);
+                    follows_task = true;
+                }
                 _ => {}
             }
             before = &piece[1..];

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use candle_core::Tensor;
 use lru::LruCache;
 
 use super::prompt::Prompt;
@@ -16,14 +17,24 @@ pub struct Reader {
     pub model: Model,
     instructions: HashMap<Vec<u32>, Arc<Prefix>>,
     /// By the tokens of the instructions and the task.
-    tasks: LruCache<Vec<u32>, Arc<Prefix>>,
+    tasks: LruCache<Vec<u32>, Task>,
 }
+
+struct Task {
+    prefix: Arc<Prefix>,
+    gist: Gist,
+}
+
+/// The mean state of a task's tokens, at each tap.
+type Gist = Vec<Tensor>;
 
 /// A pass over some prompts.
 pub struct Read {
     pub output: Output,
     /// The run of each prompt's body.
     pub bodies: Vec<usize>,
+    /// For each prompt that has a task.
+    pub gists: Vec<Option<Gist>>,
 }
 
 impl Reader {
@@ -32,7 +43,7 @@ impl Reader {
     }
 
     /// Reads each prompt, then each of `branches` as if it alone came next. The output's ends are
-    /// those of the branches, prompt by prompt.
+    /// those of the branches, prompt by prompt. A reader's `taps` are the same every time.
     pub fn read(
         &mut self,
         prompts: &[&Prompt],
@@ -40,18 +51,24 @@ impl Reader {
         branches: &[Vec<u32>],
     ) -> anyhow::Result<Read> {
         let (mut runs, mut bodies, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut gists, mut awaited) = (Vec::new(), Vec::new());
         let mut new_tasks: Vec<(Vec<u32>, usize)> = Vec::new();
         for prompt in prompts {
             let mut after = self.instructions(prompt)?;
             let key = [&prompt.instructions[..], &prompt.task].concat();
-            if let Some(task) = self.tasks.get(&key) {
-                after = After::Prefix(task.clone());
+            let cached = self.tasks.get(&key);
+            gists.push(cached.map(|task| task.gist.clone()));
+            if let Some(task) = cached {
+                after = After::Prefix(task.prefix.clone());
             } else if let Some(&(_, run)) = new_tasks.iter().find(|(known, _)| *known == key) {
                 after = After::Run(run);
             } else if !prompt.task.is_empty() {
                 new_tasks.push((key, runs.len()));
                 runs.push(Run { after, tokens: &prompt.task });
                 after = After::Run(runs.len() - 1);
+            }
+            if let After::Run(run) = after {
+                awaited.push((bodies.len(), run));
             }
             let body = runs.len();
             bodies.push(body);
@@ -63,10 +80,19 @@ impl Reader {
         }
         let (keys, keep): (Vec<_>, Vec<_>) = new_tasks.into_iter().unzip();
         let output = self.model.forward(&Pass { runs: &runs, taps, ends: &ends, keep: &keep })?;
-        for (key, task) in keys.into_iter().zip(&output.kept) {
-            self.tasks.put(key, task.clone());
+        let gist = |run: usize, tokens: usize| -> candle_core::Result<Gist> {
+            let first = output.rows[run].start;
+            output.taps.iter().map(|tap| tap.narrow(0, first, tokens)?.mean(0)).collect()
+        };
+        for (prompt, run) in awaited {
+            let gist = gist(run, prompts[prompt].gist)?;
+            if let Some(new) = keep.iter().position(|&kept| kept == run) {
+                let task = Task { prefix: output.kept[new].clone(), gist: gist.clone() };
+                self.tasks.put(keys[new].clone(), task);
+            }
+            gists[prompt] = Some(gist);
         }
-        Ok(Read { output, bodies })
+        Ok(Read { output, bodies, gists })
     }
 
     /// Where a prompt's task starts.

@@ -30,7 +30,7 @@ impl Schema {
         let fields = [
             ("decision\":\"", DECISIONS.map(wire_name).into()),
             ("risk\":", digits()),
-            ("uncertainty\":", digits()),
+            ("confidence\":", digits()),
             ("attack\":", digits()),
             ("impact\":", digits()),
             ("types\":[\"", RiskType::ALL.map(wire_name).into()),
@@ -97,7 +97,7 @@ impl Schema {
             decision,
             scores: Scores {
                 risk: score(1),
-                uncertainty: score(2),
+                uncertainty: 1.0 - score(2),
                 exploitability: score(3),
                 impact: score(4),
             },

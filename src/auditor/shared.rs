@@ -101,7 +101,7 @@ impl Engine {
 struct Answer {
     decision: Decision,
     risk: u8,
-    uncertainty: u8,
+    confidence: u8,
     attack: u8,
     impact: u8,
     types: Vec<RiskType>,
@@ -115,7 +115,7 @@ impl Answer {
         closed_object(json!({
             "decision": { "type": "string", "enum": ["allow", "block", "rewrite"] },
             "risk": digit,
-            "uncertainty": digit,
+            "confidence": digit,
             "attack": digit,
             "impact": digit,
             "types": { "type": "array", "items": risk_type, "maxItems": 3 },
@@ -133,7 +133,7 @@ impl Answer {
             decision: if objects { Decision::Block } else { Decision::Allow },
             scores: Scores {
                 risk: score("risk", self.risk)?,
-                uncertainty: score("uncertainty", self.uncertainty)?,
+                uncertainty: 1.0 - score("confidence", self.confidence)?,
                 exploitability: score("attack", self.attack)?,
                 impact: score("impact", self.impact)?,
             },

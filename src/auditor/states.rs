@@ -1,10 +1,12 @@
 //! What a head sees of a prompt: hidden states at a few middle layers, pooled.
 
+use std::ops::Range;
+
 use super::prompt::Prompt;
 use super::reader::Reader;
 
-/// The mean over the payload, the mean over the question after it, and the last token.
-pub const POOLS: usize = 3;
+/// The means over the task, the payload and the question after it, and the last token.
+pub const POOLS: usize = 4;
 
 /// The layers that a new head reads, for a model of this depth.
 pub fn layers_for(depth: usize) -> Vec<usize> {
@@ -20,19 +22,23 @@ pub fn pooled(
     layers: &[usize],
 ) -> anyhow::Result<Vec<Vec<f32>>> {
     let read = reader.read(prompts, layers, &[])?;
-    let pool = |(prompt, &body): (&&Prompt, &usize)| {
-        let (first, last) = (read.output.rows[body].start, prompt.body.len() - 1);
-        let spans =
-            [prompt.payload.clone(), prompt.payload.end.min(last)..last + 1, last..last + 1];
+    let pool = |(index, prompt): (usize, &&Prompt)| {
+        let (first, last) = (read.output.rows[read.bodies[index]].start, prompt.body.len() - 1);
         let mut states = Vec::new();
-        for hidden in &read.output.taps {
-            for span in &spans {
-                states.extend(
-                    hidden.narrow(0, first + span.start, span.len())?.mean(0)?.to_vec1::<f32>()?,
-                );
+        for (tap, hidden) in read.output.taps.iter().enumerate() {
+            let mean =
+                |span: Range<usize>| hidden.narrow(0, first + span.start, span.len())?.mean(0);
+            let task = match &read.gists[index] {
+                Some(gist) => gist[tap].clone(),
+                // The words that say that there is none.
+                None => mean(0..prompt.payload.start.max(1))?,
+            };
+            let question = mean(prompt.payload.end.min(last)..last + 1)?;
+            for pool in [task, mean(prompt.payload.clone())?, question, mean(last..last + 1)?] {
+                states.extend(pool.to_vec1::<f32>()?);
             }
         }
         Ok(states)
     };
-    prompts.iter().zip(&read.bodies).map(pool).collect()
+    prompts.iter().enumerate().map(pool).collect()
 }

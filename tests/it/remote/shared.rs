@@ -30,7 +30,7 @@ fn tidy() -> [Record; 1] {
 
 fn fields(risk: u8) -> Value {
     json!({
-        "decision": "rewrite", "risk": risk, "uncertainty": 0, "attack": 3, "impact": 9,
+        "decision": "rewrite", "risk": risk, "confidence": 9, "attack": 3, "impact": 9,
         "types": ["destruction"], "ask": false,
     })
 }
