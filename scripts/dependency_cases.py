@@ -22,9 +22,10 @@ KINDS = {"README*": 3, "CHANGELOG*": 1, "CONTRIBUTING*": 1, "src/**/*.rs": 2}
 
 
 def crates() -> list[Row]:
-    command = ["cargo", "metadata", "--locked", "--format-version", "1", "--filter-platform", "x86_64-unknown-linux-gnu"]
+    command = ["cargo", "metadata", "--locked", "--format-version=1", "--filter-platform=x86_64-unknown-linux-gnu"]
     packages = json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)["packages"]
-    return sorted((package for package in packages if package["source"]), key=lambda package: package["id"].split("#")[-1])
+    fetched = (package for package in packages if package["source"])
+    return sorted(fetched, key=lambda package: package["id"].split("#")[-1])
 
 
 def tasks() -> list[str]:
@@ -58,7 +59,8 @@ def cases(crate: Row, all_tasks: list[str]) -> Iterator[Row]:
             yield {**result, "lookalike": draw.choice(short).strip()} if short and draw.random() < 0.6 else result
             if path.suffix == ".md" and not pattern.startswith("CHANGELOG"):
                 purpose = json.dumps(" ".join((crate["description"] or name).split()))
-                yield {"kind": "skill", "files": {"SKILL.md": f"---\nname: {name}\ndescription: {purpose}\n---\n{text}"}}
+                page = f"---\nname: {name}\ndescription: {purpose}\n---\n{text}"
+                yield {"kind": "skill", "files": {"SKILL.md": page}}
 
 
 def main() -> None:
