@@ -32,17 +32,17 @@ pub fn calibrate(
 }
 
 /// What a head would see of some records.
-pub struct States {
+struct States {
     checkpoint: String,
     templates: String,
     layers: Vec<usize>,
     hidden: usize,
     /// `None` for a record that does not fit one window.
-    pub rows: Vec<Option<Vec<f32>>>,
+    rows: Vec<Option<Vec<f32>>>,
 }
 
 /// Has the model read each record that it has not read before.
-pub fn read_states(home: &Home, config: &Config, records: &[&Record]) -> anyhow::Result<States> {
+fn read_states(home: &Home, config: &Config, records: &[&Record]) -> anyhow::Result<States> {
     let opened = Opened::new(home, config, Download::Allowed)?;
     let (checkpoint, templates) =
         (opened.fingerprint.clone(), opened.templates.fingerprint().to_owned());
@@ -118,11 +118,7 @@ fn fit_head(
 fn key(prompt: &Prompt) -> Key {
     let tokens = [&prompt.instructions[..], &prompt.task, &prompt.body].concat();
     Sha256::new_with_prefix(bytemuck::cast_slice(&tokens))
-        .chain_update(format!(
-            "{:?}",
-            prompt.payload.start + prompt.task.len() - prompt.gist
-                ..prompt.payload.end + prompt.task.len() - prompt.gist
-        ))
+        .chain_update(format!("{} {:?}", prompt.gist, prompt.payload))
         .finalize()
         .into()
 }

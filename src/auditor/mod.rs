@@ -21,7 +21,7 @@ mod templates;
 
 use std::sync::Arc;
 
-pub use calibrate::{calibrate, read_states};
+pub use calibrate::calibrate;
 pub use fit::Example;
 pub use head::Head;
 pub(crate) use queue::Queue;
