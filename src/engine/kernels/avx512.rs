@@ -91,7 +91,6 @@ impl Vnni for Avx512 {
             _mm512_cvtepi32_ps(_mm512_srai_epi32::<16>(if second { pairs } else { _mm512_slli_epi32::<16>(pairs) }))
         }
         fn max_magnitude(left: __m512, right: __m512) -> __m512 { _mm512_range_ps::<0b1011>(left, right) }
-        fn add(left: __m512i, right: __m512i) -> __m512i { _mm512_add_epi32(left, right) }
         fn div(left: __m512, right: __m512) -> __m512 { _mm512_div_ps(left, right) }
     }
 }

@@ -92,9 +92,6 @@ impl Vnni for Emulated {
     fn max_magnitude(self, left: Floats, right: Floats) -> Floats {
         from_fn(|i| left[i].abs().max(right[i].abs()))
     }
-    fn add(self, left: Ints, right: Ints) -> Ints {
-        from_fn(|i| left[i] + right[i])
-    }
     fn div(self, left: Floats, right: Floats) -> Floats {
         from_fn(|i| left[i] / right[i])
     }

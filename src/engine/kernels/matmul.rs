@@ -75,6 +75,7 @@ pub fn project(
     tokens: usize,
     prepare: Prepare<&[f32]>,
 ) -> Vec<f32> {
+    let isa = isa.for_tokens(tokens);
     let width: usize = matrices.iter().map(Packed::rows).sum();
     let (wide, narrow) = (OnceCell::new(), OnceCell::new());
     let wide = || wide.get_or_init(|| quantize(isa, input, tokens, prepare));

@@ -62,7 +62,6 @@ pub trait Vnni: Simd {
     fn round_twice(self, floats: Self::Float) -> Self::Int;
     fn load_one_of_pairs(self, pairs: &[i8; 2 * LANES], second: bool) -> Self::Float;
     fn max_magnitude(self, left: Self::Float, right: Self::Float) -> Self::Float;
-    fn add(self, left: Self::Int, right: Self::Int) -> Self::Int;
     fn div(self, left: Self::Float, right: Self::Float) -> Self::Float;
 }
 
@@ -94,6 +93,12 @@ impl Isa {
             Some(Self::Emulated(super::emulated::Emulated)),
         ];
         found.iter().flatten().copied().collect()
+    }
+
+    /// Levelling weights for one token takes longer than memory does to bring them. AVX2 does without.
+    pub(super) fn for_tokens(self, tokens: usize) -> Self {
+        let avx2 = || Self::available().into_iter().find(|isa| isa.name() == "avx2");
+        (tokens == 1).then(avx2).flatten().unwrap_or(self)
     }
 
     pub fn name(self) -> &'static str {

@@ -65,7 +65,8 @@ proptest! {
                 let is_levelled = backend.kernels() != "avx2" && matrix.kind != GgmlDType::Q8_0;
                 let apart = error(&weights, &exact);
                 prop_assert!(apart < if is_levelled { 0.63 / 127.0 } else { 2e-5 }, "{backend} {:?}: {apart}", matrix.kind);
-                let expected = input.matmul(&weights.contiguous()?)?;
+                let is_exact = tokens == 1 && backends().0.iter().any(|it| it.kernels() == "avx2");
+                let expected = input.matmul(&if is_exact { exact } else { weights }.contiguous()?)?;
                 let error = error(&all.narrow(1, index * rows, rows)?, &expected);
                 prop_assert!(error < 2e-5, "{backend} {:?}: {error}", matrix.kind);
             }

@@ -99,10 +99,10 @@ fn a_cached_prefix_or_a_batch_changes_no_bit() {
         for backend in backends() {
             let model = load(path, backend);
             let first = model.prefix(After::Start, &tokens[..19]).unwrap();
-            let second = model.prefix(After::Prefix(first.clone()), &tokens[19..20]).unwrap();
+            let second = model.prefix(After::Prefix(first.clone()), &tokens[19..21]).unwrap();
             let forest = [
                 Run { after: After::Prefix(first), tokens: &[7, 8, 9] },
-                Run { after: After::Prefix(second), tokens: &tokens[20..45] },
+                Run { after: After::Prefix(second), tokens: &tokens[21..45] },
                 Run { after: After::Run(1), tokens: &[11, 12] },
                 Run { after: After::Run(1), tokens: &tokens[45..] },
             ];

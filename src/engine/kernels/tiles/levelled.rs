@@ -16,47 +16,20 @@ pub fn multiply<S: Vnni, const WORDS: usize>(
     work: Work<'_, KStrip<WORDS>>,
     scratch: &mut Scratch<S>,
 ) {
-    let ahead = &mut Ahead::new(work.strips, 64 * (MAX_STRIPS + work.inputs.len() / 6));
-    if let ([input], [sums]) = (work.inputs, &mut *work.sums) {
-        // One token uses each vector once, so none is stored. Two sums halve the wait for each.
-        for strip in 0..MAX_STRIPS {
-            let mut totals = [simd.signed_start(input.sum), simd.splat(0)];
-            let scale = level(
-                simd,
-                &work.strips[strip],
-                ahead,
-                #[inline(always)]
-                |step, quants| {
-                    let total = &mut totals[step % 2];
-                    *total = simd.raised_dot(*total, quants, simd.splat(input.words[step]));
-                },
-            );
-            let total = simd.to_float(simd.add(totals[0], totals[1]));
-            accumulate(simd, &mut sums[strip], simd.mul(total, scale), input.scale);
-        }
-        return;
-    }
+    let ahead = &mut Ahead::new(work.strips, 64 * (MAX_STRIPS + work.inputs.len().div_ceil(6)));
     for strip in 0..MAX_STRIPS {
-        let Unpacked { quants: stored, scale, .. } = &mut scratch[strip];
-        *scale = level(
-            simd,
-            &work.strips[strip],
-            ahead,
-            #[inline(always)]
-            |step, quants| stored[step] = quants,
-        );
+        level(simd, &work.strips[strip], &mut scratch[strip], ahead);
     }
     for_each_tile!(work, S, 6, tile::<S, _>(simd, scratch, ahead));
 }
 
-/// Gives each step's weights to `take`, and returns their one scale.
 #[inline(always)]
 fn level<S: Vnni, const WORDS: usize>(
     simd: S,
     strip: &KStrip<WORDS>,
+    levelled: &mut Unpacked<S>,
     ahead: &mut Ahead<'_, KStrip<WORDS>>,
-    mut take: impl FnMut(usize, S::Int),
-) -> S::Float {
+) {
     let groups = KStrip::<WORDS>::GROUPS;
     let (scale, offset) = (simd.load_halves(&strip.scale), simd.load_halves(&strip.offset));
     let top = simd.splat_float(KStrip::<WORDS>::LARGEST_QUANT as f32);
@@ -71,8 +44,8 @@ fn level<S: Vnni, const WORDS: usize>(
         let end = simd.mul_add(slopes[group], top, starts[group]);
         largest = simd.max_magnitude(largest, simd.max_magnitude(starts[group], end));
     }
-    let unit = simd.mul(largest, simd.splat_float(1.0 / 127.0));
-    let inverse = simd.div(simd.splat_float(ONE), unit);
+    levelled.scale = simd.mul(largest, simd.splat_float(1.0 / 127.0));
+    let inverse = simd.div(simd.splat_float(ONE), levelled.scale);
     // The instruction wants unsigned weights, and the half makes a shift round to the nearest.
     let raised = simd.splat_float(128.5 * ONE);
     unrolled!(run < 8 => {
@@ -83,11 +56,10 @@ fn level<S: Vnni, const WORDS: usize>(
             unrolled!(word < steps => {
                 let step = 8 * run + part * steps + word;
                 ahead.fetch();
-                take(step, simd.level(strip.unpack(simd, step), slope, start));
+                levelled.quants[step] = simd.level(strip.unpack(simd, step), slope, start);
             });
         }
     });
-    unit
 }
 
 #[inline(always)]
