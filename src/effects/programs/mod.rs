@@ -24,7 +24,7 @@ use super::shell::inherited;
 use super::tracer::Tracer;
 use super::value::{ENDLESS, HOLE, Origin, Value};
 use super::verbs::Phrase;
-use super::{Language, Role, Scope, Tag, decode, sql};
+use super::{Language, Role, Scope, Tag, decode, host, sql};
 
 const DRY_RUN: &str =
     "--dry?run|--dryrun|--dry|-WhatIf|--what-if|--noop|--no-act|--simulate|--preview-only";
@@ -104,6 +104,11 @@ impl Tracer {
             entry.tags.push(Tag::Indirect);
         }
         self.operation(argv, &entry.tags);
+        if entry.tags.iter().any(|tag| matches!(tag, Tag::Redirects | Tag::Installs)) {
+            for url in argv.iter().flat_map(|word| host::urls(&word.text)) {
+                self.fetch(&url.into(), &[]);
+            }
+        }
         let mut output = self.behave(&command.program, &entry, &args, input);
         if entry.tags.iter().any(|tag| matches!(tag, Tag::Reveals | Tag::Harvests)) {
             output.taint.origin = Some(Origin::output(&command.program, Role::Secret));
