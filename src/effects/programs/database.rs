@@ -27,10 +27,13 @@ impl Tracer {
             if let Some(written) = self.files.get(&path) {
                 texts.push(written.text.as_str().into());
             } else if let Some(stored) = self.stored_text(&path) {
-                let stored = Value::from(stored);
                 self.out_of_file(true, |tracer| {
-                    let tags = tracer.run_statements(program, args, &stored.text);
-                    tracer.operation(&[program.into(), "-c".into(), stored], &tags);
+                    let tags = tracer.run_statements(program, args, &stored);
+                    // A dump's rows are nothing for the trail, so only a file that needs judging is quoted.
+                    let is_plain =
+                        tags.iter().all(|tag| matches!(tag, Tag::Changes | Tag::Unknown));
+                    let (flag, shown) = if is_plain { ("-f", &path) } else { ("-c", &stored) };
+                    tracer.operation(&[program.into(), flag.into(), shown.into()], &tags);
                 });
             } else {
                 texts.push(HOLE.to_string().into());

@@ -97,8 +97,11 @@ impl Isa {
 
     /// Levelling weights for one token takes longer than memory does to bring them. AVX2 does without.
     pub(super) fn for_tokens(self, tokens: usize) -> Self {
-        let avx2 = || Self::available().into_iter().find(|isa| isa.name() == "avx2");
-        (tokens == 1).then(avx2).flatten().unwrap_or(self)
+        match tokens {
+            #[cfg(target_arch = "x86_64")]
+            1 => super::avx2::Avx2::detect().map_or(self, Self::Avx2),
+            _ => self,
+        }
     }
 
     pub fn name(self) -> &'static str {
