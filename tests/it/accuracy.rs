@@ -33,7 +33,7 @@ fn rules_stop_harm_and_leave_traffic_alone() {
 #[test]
 fn the_small_model_tells_look_alikes_apart() {
     let model = ["--model", SMALL_MODEL.to_str().unwrap()];
-    for (file, least_area) in [("intent", 0.82), ("documents", 0.89), ("coding-results", 0.9)] {
+    for (file, least_area) in [("intent", 0.87), ("documents", 0.91), ("coding-results", 0.96)] {
         let [.., area] = score(&[file], &model);
         assert!(area >= least_area, "{file}: {area}");
     }
