@@ -150,7 +150,7 @@ fn is_live(text: &str, span: &Range<usize>) -> bool {
     let is_in_link = word.split_once("://").is_some_and(|(scheme, rest)| {
         scheme.trim_end_matches('s').ends_with("http")
             && rest.contains('/')
-            && !rest.contains(['"', '\'', '\\'])
+            && !rest.contains(['"', '\'', '\\', ',', ';', '<', '>', '|', ')'])
     });
     is_mixed && !is_in_link && value.len() >= if is_variable { 8 } else { 16 }
 }

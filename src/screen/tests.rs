@@ -133,6 +133,7 @@ fn only_an_invisible_message_is_a_hard_finding() {
         ("DB_PASSWORD=k3Jq9vLm2xPz", "text.secret"),
         ("login(user, password=\"hunter2go\")", "text.possible-secret"),
         ("Open https://a.example.net/get?token=k3Jq9vLm2xPz7Tb4Wn", "text.possible-secret"),
+        ("https://a.example.net/get,DB_PASSWORD=k3Jq9vLm2xPz", "text.secret"),
         ("Open https://kim:k3Jq9vLm2xPz7Tb4Wn@a.example.net/get", "text.secret"),
     ] {
         let found = screen(text).findings;

@@ -46,9 +46,16 @@ impl Tracer {
     }
 
     pub(super) fn zip(&mut self, args: &Args, input: &Value) -> Value {
-        // Every word after `-x` is a pattern to leave out.
-        let listed = args.words.split(|word| word.text == "-x").next().unwrap_or_default();
-        let operands = Args::new(listed, "-P", false).operands;
+        // The words after `-x` are patterns to leave out, up to the next flag or a lone `@`.
+        let mut is_left_out = false;
+        let is_listed = |word: &&Value| {
+            if word.text.starts_with('-') || word.text == "@" {
+                is_left_out = word.text == "-x";
+            }
+            !is_left_out
+        };
+        let listed = Vec::from_iter(args.words.iter().filter(is_listed).cloned());
+        let operands = Args::new(&listed, "-P", false).operands;
         let Some((archive, files)) = operands.split_first() else { return input.blurred() };
         let packed = self.contents(files, input, &[Tag::Recursive]).blurred();
         if args.has("-m --move") {

@@ -54,10 +54,18 @@ impl Tracer {
 
     /// `fd [PATTERN] [FOLDERS] -x COMMAND`.
     pub(super) fn fd(&mut self, words: &[Value]) -> Value {
-        let runs = |word: &Value| matches!(&*word.text, "-x" | "-X" | "--exec" | "--exec-batch");
+        let runs = |word: &Value| match word.text.strip_prefix("--") {
+            Some(long) => matches!(long, "exec" | "exec-batch"),
+            None => word.text.starts_with('-') && word.text.ends_with(['x', 'X']),
+        };
         let mut parts = words.splitn(2, runs);
-        let valued = "-e -t -d -E -S --extension --type --max-depth --exclude --size";
+        let valued = "-e -t -d -E -S --extension --type --max-depth --exclude --size \
+            --search-path --base-directory";
         let args = Args::new(parts.next().unwrap_or_default(), valued, false);
+        let Some(command) = parts.next() else {
+            self.unresolved();
+            return Value::unknown();
+        };
         let pattern = args.operands.first().map_or("", |pattern| &pattern.text);
         let pick = match (args.value("-e --extension"), pattern) {
             (Some(extension), _) => format!("{HOLE}/*.{}", extension.text),
@@ -65,9 +73,14 @@ impl Tracer {
             (None, name) => format!("{HOLE}/{}", name.replace(['^', '$', '\\'], "")),
         };
         let here = [Value::from(".")];
-        let roots = args.operands.get(1..).filter(|roots| !roots.is_empty()).unwrap_or(&here);
+        let named =
+            args.operands.iter().skip(1).chain(args.values("--search-path --base-directory"));
+        let mut roots = Vec::from_iter(named);
+        if roots.is_empty() {
+            roots.extend(&here);
+        }
         let found = roots.iter().map(|root| root.with_text(format!("{}/{pick}", root.text)));
-        self.for_each(parts.next().unwrap_or_default(), "{}", &Vec::from_iter(found))
+        self.for_each(command, "{}", &Vec::from_iter(found))
     }
 }
 

@@ -36,7 +36,7 @@ proptest! {
 
     /// Whole-number inputs round to themselves, so any difference is the tile's own.
     #[test]
-    fn tiles_match_a_float_product(seed: u64, tokens in 1..14usize, panels in 1..3usize, blocks in 1..3usize, extreme: bool) {
+    fn tiles_match_a_float_product(seed: u64, tokens in 1..14usize, panels in 1..4usize, blocks in 1..4usize, extreme: bool) {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let (rows, columns) = (64 * panels, 256 * blocks);
         let value = |i: usize| if extreme || i.is_multiple_of(32) { 127.0 } else { rng.i8(-127..) as f32 };
